@@ -1,0 +1,1 @@
+//! Rust bindings and headers of VK_VKFP_function_pointers.

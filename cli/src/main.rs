@@ -1,0 +1,3 @@
+//! The vkfp command.
+
+fn main() {}

@@ -1,0 +1,65 @@
+//! What each family of drivers gets wrong, and which lowering it runs fastest.
+
+use std::str::FromStr;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Driver {
+    /// Not known: steer round every trap. For offline output.
+    #[default]
+    Portable,
+    Gpu,
+    /// Lavapipe 25 and later.
+    Lavapipe,
+    /// Lavapipe before 25.
+    Lavapipe22,
+    SwiftShader,
+}
+
+/// How a call cycle runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Recursion {
+    /// One loop over segments, with frames on a stack.
+    Stack,
+    /// One body for each level of the declared depth, where the cycle allows it.
+    Levels,
+}
+
+/// How an indirect call finds its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dispatch {
+    /// A tree at each site.
+    Tree,
+    /// One tree for all the sites of a function, where the function allows it.
+    Shared,
+    /// A waterfall loop round the tree.
+    Waterfall,
+}
+
+/// A driver family, and the schemes that a setting forces on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Profile {
+    pub driver: Driver,
+    pub recursion: Option<Recursion>,
+    pub dispatch: Option<Dispatch>,
+}
+
+macro_rules! named {
+    ($type:ident { $($name:literal => $variant:ident),* }) => {
+        impl $type {
+            pub const NAMES: &[(&str, Self)] = &[$(($name, Self::$variant)),*];
+        }
+
+        impl FromStr for $type {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let found = Self::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
+                found.map(|&(_, value)| value).ok_or_else(|| format!("`{text}` is not one of: {}", [$($name),*].join(", ")))
+            }
+        }
+    };
+}
+
+named!(Driver { "portable" => Portable, "gpu" => Gpu, "lavapipe" => Lavapipe, "lavapipe-22" => Lavapipe22, "swiftshader" => SwiftShader });
+named!(Recursion { "stack" => Stack, "levels" => Levels });
+named!(Dispatch { "tree" => Tree, "shared" => Shared, "waterfall" => Waterfall });

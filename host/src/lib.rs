@@ -1,0 +1,1 @@
+//! A small Vulkan client for the commands, tests and benchmarks.

@@ -1,3 +1,54 @@
-//! Sets up drivers and tools, and runs the demo, tests and benchmarks.
+//! `cargo xtask`: sets up whatever is missing, then does the job.
 
-fn main() {}
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use vkfp_api::manifest::LIBRARY_FILE_NAME;
+use xtask::{Driver, Toolset, build};
+
+const USAGE: &str = "\
+usage: cargo xtask JOB
+
+  with DRIVER -- COMMAND...   run a command on one driver, with the built layer findable but not on
+  fetch                       fetch every driver and tool now, and say where the tools are";
+
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let Err(error) = run(&arguments) else { return ExitCode::SUCCESS };
+    eprintln!("xtask: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(arguments: &[OsString]) -> Result<()> {
+    let job = arguments.first().and_then(|job| job.to_str());
+    match (job, arguments.get(1..).unwrap_or_default()) {
+        (Some("with"), [driver, rest @ ..]) => with(driver.to_string_lossy().parse()?, rest),
+        (Some("fetch"), []) => fetch(),
+        (Some("help" | "--help" | "-h"), _) => Ok(println!("{USAGE}")),
+        _ => bail!("{USAGE}"),
+    }
+}
+
+fn with(driver: Driver, words: &[OsString]) -> Result<()> {
+    let [program, arguments @ ..] = words.strip_prefix(&["--".into()]).unwrap_or(words) else { bail!("{USAGE}") };
+    let built = build::programs(&[])?;
+    let mut environment = driver.environment()?.with_layer(&built.join(LIBRARY_FILE_NAME))?;
+    environment.prepend("PATH", &built)?;
+    for tools in [Toolset::Glslang12, Toolset::VulkanTools] {
+        environment.append("PATH", &tools.folder()?)?;
+    }
+    let error = environment.command(program).args(arguments).exec();
+    bail!("cannot start {}: {error}", program.display())
+}
+
+fn fetch() -> Result<()> {
+    for driver in Driver::CPU {
+        driver.environment()?;
+    }
+    for tools in Toolset::ALL {
+        println!("{tools:?}\t{}", tools.folder()?.display());
+    }
+    Ok(())
+}

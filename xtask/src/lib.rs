@@ -1,0 +1,20 @@
+//! Fetches the drivers and tools that vkfp is tested with, and describes the environments that select them.
+//!
+//! Everything lands in one per-user cache and nothing is installed on the system. Tests call this library directly,
+//! so they need no wrapper round `cargo test`.
+
+pub mod build;
+pub mod cache;
+mod conda;
+pub mod debian;
+mod driver;
+mod environment;
+mod loader;
+pub mod process;
+mod slang;
+mod toolset;
+
+pub use driver::Driver;
+pub use environment::Environment;
+pub use loader::Loader;
+pub use toolset::Toolset;

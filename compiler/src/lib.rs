@@ -1,6 +1,7 @@
 //! The pass order and the driver profiles.
 #![forbid(unsafe_code)]
 
+pub mod native;
 mod options;
 mod profile;
 

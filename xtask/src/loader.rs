@@ -54,6 +54,8 @@ fn expose(folder: &Path, libraries: &Path, names: &[&str], share: &Path) -> Resu
     for name in names {
         std::os::unix::fs::symlink(libraries.join(name), folder.join("exposed").join(name))?;
     }
+    // Some programs open the name that is meant for linking.
+    std::os::unix::fs::symlink("libvulkan.so.1", folder.join("exposed/libvulkan.so"))?;
     let mut manifest: serde_json::Value = serde_json::from_slice(&fs::read(share.join(VALIDATION_MANIFEST))?)?;
     manifest["layer"]["library_path"] = serde_json::json!(libraries.join(VALIDATION_LIBRARY));
     cache::write(&folder.join(VALIDATION_MANIFEST), manifest.to_string())

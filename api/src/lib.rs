@@ -5,10 +5,12 @@
 use std::ffi::CStr;
 
 mod commands;
+mod headers;
 pub mod manifest;
 mod structures;
 
 pub use commands::*;
+pub use headers::HEADERS;
 pub use structures::*;
 
 pub const LAYER_NAME: &CStr = c"VK_LAYER_VKFP_function_pointers";

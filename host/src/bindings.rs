@@ -74,7 +74,9 @@ impl Resource {
             Self::Uniform(buffer) => (buffer.size(), limits.max_uniform_buffer_range),
             _ => return Ok(()),
         };
-        require(size <= largest as usize, || format!("a buffer has {size} bytes, and the device binds at most {largest}"))
+        require(size <= largest as usize, || {
+            format!("a buffer has {size} bytes, and the device binds at most {largest}")
+        })
     }
 
     fn write(&self, device: &ash::Device, place: vk::WriteDescriptorSet<'_>) {
@@ -95,7 +97,8 @@ impl Resource {
 impl Gpu {
     /// Binds the resources in set 0, from binding 0 on, with all the push constants that the device has.
     pub fn bind(&self, resources: &[Resource]) -> Result<Bindings> {
-        let bindings: Vec<_> = (0..).zip(resources).map(|(binding, resource)| resource.clone().at(0, binding)).collect();
+        let bindings: Vec<_> =
+            (0..).zip(resources).map(|(binding, resource)| resource.clone().at(0, binding)).collect();
         self.bind_at(&bindings, self.limits().max_push_constants_size)
     }
 
@@ -112,7 +115,8 @@ impl Gpu {
         let (mut pool, mut sets) = (None, Vec::new());
         if set_count > 0 {
             let resources = bindings.iter().flat_map(|binding| &binding.resources);
-            let sizes: Vec<_> = resources.map(|one| vk::DescriptorPoolSize { ty: one.kind(), descriptor_count: 1 }).collect();
+            let sizes: Vec<_> =
+                resources.map(|one| vk::DescriptorPoolSize { ty: one.kind(), descriptor_count: 1 }).collect();
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(set_count).pool_sizes(&sizes);
             // SAFETY: the pool has room for the sets.
             unsafe {
@@ -122,8 +126,11 @@ impl Gpu {
             }
         }
         for binding in bindings {
-            let place = vk::WriteDescriptorSet::default().dst_set(sets[binding.set as usize]).dst_binding(binding.binding);
-            (0..).zip(&binding.resources).for_each(|(index, one)| one.write(self.raw(), place.dst_array_element(index)));
+            let place =
+                vk::WriteDescriptorSet::default().dst_set(sets[binding.set as usize]).dst_binding(binding.binding);
+            (0..)
+                .zip(&binding.resources)
+                .for_each(|(index, one)| one.write(self.raw(), place.dst_array_element(index)));
         }
         let _bindings = bindings.to_vec();
         Ok(Bindings(Arc::new(Shared { layout, set_layouts, sets, push_constant_size, _pool: pool, _bindings })))
@@ -157,7 +164,11 @@ impl Gpu {
 }
 
 fn push_constant_ranges(size: u32) -> Vec<vk::PushConstantRange> {
-    Vec::from_iter((size > 0).then_some(vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::ALL, offset: 0, size }))
+    Vec::from_iter((size > 0).then_some(vk::PushConstantRange {
+        stage_flags: vk::ShaderStageFlags::ALL,
+        offset: 0,
+        size,
+    }))
 }
 
 impl Bindings {
@@ -175,7 +186,9 @@ impl Bindings {
 
     pub(crate) fn check_push_constants(&self, push: &[u8]) -> Result<()> {
         let (size, largest) = (push.len(), self.0.push_constant_size);
-        require(size <= largest as usize, || format!("the push constants take {size} bytes, and there is room for {largest}"))
+        require(size <= largest as usize, || {
+            format!("the push constants take {size} bytes, and there is room for {largest}")
+        })
     }
 
     /// Records the sets and the push constants. Those past the end of `push` are zero.

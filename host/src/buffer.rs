@@ -41,7 +41,8 @@ impl Gpu {
         let (device, visible) = (self.raw(), Memory::HOST_VISIBLE | Memory::HOST_COHERENT);
         // SAFETY: the objects are this device's, and the mapping covers `size` bytes.
         unsafe {
-            let buffer = self.own(device.create_buffer(&vk::BufferCreateInfo::default().size(size as u64).usage(usage), None))?;
+            let buffer =
+                self.own(device.create_buffer(&vk::BufferCreateInfo::default().size(size as u64).usage(usage), None))?;
             let memory = self.allocate(device.get_buffer_memory_requirements(buffer.handle), visible)?;
             self.check("vkBindBufferMemory", device.bind_buffer_memory(buffer.handle, memory.handle, 0))?;
             let mapped = device.map_memory(memory.handle, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty());
@@ -95,7 +96,9 @@ impl Buffer {
         let gpu = &self.0.buffer.gpu;
         require(gpu.has_addresses(), || "bufferDeviceAddress is not enabled".into())?;
         // SAFETY: the buffer was made with an address.
-        Ok(unsafe { gpu.raw().get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.handle())) })
+        Ok(unsafe {
+            gpu.raw().get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.handle()))
+        })
     }
 
     pub fn read<T: Pod>(&self) -> Vec<T> {

@@ -95,20 +95,24 @@ impl Gpu {
         let mut features = options.features.unwrap_or_else(|| without_robustness(info.features));
         let wanted = || options.extensions.iter().filter(|extension| info.has_extension(extension.name));
         let mut names: Vec<_> = wanted().map(|extension| extension.name.as_ptr()).collect();
-        let mut more: Vec<_> = wanted().flat_map(|extension| extension.features).map(|t| query(instance, &info, t)).collect();
+        let mut more: Vec<_> =
+            wanted().flat_map(|extension| extension.features).map(|t| query(instance, &info, t)).collect();
         let ours = info.function_pointers.filter(|_| options.function_pointers);
         let mut ours = ours.map(|ours| ours.features.fault_query(options.fault_query));
         require(ours.is_some() || !options.fault_query, || format!("{} has no fault query", info.name))?;
 
-        let mut chain = more.iter_mut().fold(features.chain(info.properties.api_version), |chain, next| chain.push_next(next));
+        let mut chain =
+            more.iter_mut().fold(features.chain(info.properties.api_version), |chain, next| chain.push_next(next));
         if let Some(ours) = &mut ours {
             names.push(EXTENSION_NAME.as_ptr());
             chain = chain.push_next(ours);
         }
         let family = queue_family(instance, &info)?;
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-        let create =
-            vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names).push_next(&mut chain);
+        let create = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&names)
+            .push_next(&mut chain);
         // SAFETY: all that the structures point at outlives the call, and the queue was asked for.
         let (raw, queue) = unsafe {
             let raw = instance.check("vkCreateDevice", instance.raw().create_device(info.handle, &create, None))?;
@@ -187,7 +191,9 @@ fn choose(devices: Vec<DeviceInfo>, index: Option<usize>) -> Result<DeviceInfo> 
         None => devices.into_iter().min_by_key(DeviceInfo::rank),
     };
     chosen.ok_or_else(|| match index {
-        Some(index) => Error::Unsupported(format!("there is no Vulkan device {index}: the loader finds {count}, counted from 0")),
+        Some(index) => {
+            Error::Unsupported(format!("there is no Vulkan device {index}: the loader finds {count}, counted from 0"))
+        }
         None => Error::Unsupported("the loader finds no Vulkan device".into()),
     })
 }

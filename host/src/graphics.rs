@@ -44,7 +44,8 @@ impl Gpu {
         let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(raster.patch_points);
         let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
         let rasterization = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-        let samples = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let samples =
+            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
         let writes = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
         let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
@@ -84,11 +85,19 @@ impl GraphicsPipeline {
     /// Draws over what the target holds, and waits.
     pub fn draw(&self, bindings: &Bindings, target: &Image, vertices: u32, push: &[u8]) -> Result<()> {
         // SAFETY: the pipeline reads no vertex buffer.
-        self.draw_with(bindings, target, push, |commands| unsafe { self.gpu().raw().cmd_draw(commands, vertices, 1, 0, 0) })
+        self.draw_with(bindings, target, push, |commands| unsafe {
+            self.gpu().raw().cmd_draw(commands, vertices, 1, 0, 0)
+        })
     }
 
     /// The same with a draw command of the caller's, such as one for mesh tasks.
-    pub fn draw_with(&self, bindings: &Bindings, target: &Image, push: &[u8], draw: impl FnOnce(vk::CommandBuffer)) -> Result<()> {
+    pub fn draw_with(
+        &self,
+        bindings: &Bindings,
+        target: &Image,
+        push: &[u8],
+        draw: impl FnOnce(vk::CommandBuffer),
+    ) -> Result<()> {
         bindings.check_push_constants(push)?;
         require(target.format() == self.format, || format!("the pipeline draws into {:?}", self.format))?;
         let (gpu, device, views) = (self.gpu(), self.gpu().raw(), [target.view()]);
@@ -98,7 +107,8 @@ impl GraphicsPipeline {
         // SAFETY: the objects outlive the submission.
         unsafe {
             let framebuffer = gpu.own(device.create_framebuffer(&info.width(width).height(height), None))?;
-            let begin = vk::RenderPassBeginInfo::default().render_pass(self.pass.handle).framebuffer(framebuffer.handle);
+            let begin =
+                vk::RenderPassBeginInfo::default().render_pass(self.pass.handle).framebuffer(framebuffer.handle);
             gpu.submit(|commands| {
                 device.cmd_begin_render_pass(commands, &begin.render_area(area), vk::SubpassContents::INLINE);
                 device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, self.handle());

@@ -80,7 +80,8 @@ impl Gpu {
 
     fn image_usage(&self, format: Format) -> Usage {
         // SAFETY: the handle is the instance's.
-        let properties = unsafe { self.instance().raw().get_physical_device_format_properties(self.info().handle, format) };
+        let properties =
+            unsafe { self.instance().raw().get_physical_device_format_properties(self.info().handle, format) };
         let uses = [
             (Feature::SAMPLED_IMAGE, Usage::SAMPLED),
             (Feature::STORAGE_IMAGE, Usage::STORAGE),

@@ -36,7 +36,8 @@ struct Shared {
 fn entry() -> Result<&'static ash::Entry> {
     static ENTRY: OnceLock<Result<ash::Entry>> = OnceLock::new();
     // SAFETY: the system's Vulkan loader is trusted.
-    let load = || unsafe { ash::Entry::load() }.map_err(|cause| Error::Unsupported(format!("no Vulkan loader: {cause}")));
+    let load =
+        || unsafe { ash::Entry::load() }.map_err(|cause| Error::Unsupported(format!("no Vulkan loader: {cause}")));
     ENTRY.get_or_init(load).as_ref().map_err(Clone::clone)
 }
 
@@ -73,7 +74,10 @@ impl Instance {
         let settings = texts.iter().zip(&values).map(|((name, _), value)| vk::LayerSettingEXT {
             value_count: 1,
             p_values: std::ptr::from_ref(value).cast(),
-            ..vk::LayerSettingEXT::default().layer_name(LAYER_NAME).setting_name(name).ty(vk::LayerSettingTypeEXT::STRING)
+            ..vk::LayerSettingEXT::default()
+                .layer_name(LAYER_NAME)
+                .setting_name(name)
+                .ty(vk::LayerSettingTypeEXT::STRING)
         });
         let settings: Vec<_> = settings.collect();
         let mut settings_info = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
@@ -111,6 +115,11 @@ impl Instance {
     /// The warnings and errors since the last call.
     pub fn take_messages(&self) -> Vec<Message> {
         self.0.log.take()
+    }
+
+    /// Every broken rule of Vulkan that the validation layer has reported, taken or not.
+    pub fn validation_errors(&self) -> Vec<String> {
+        self.0.log.validation_errors()
     }
 
     pub fn devices(&self) -> Result<Vec<DeviceInfo>> {

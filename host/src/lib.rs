@@ -27,6 +27,7 @@ mod instance;
 mod messages;
 mod owned;
 mod pipeline;
+pub mod source;
 mod stage;
 mod submit;
 

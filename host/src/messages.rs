@@ -22,6 +22,8 @@ struct Entries {
     messages: Vec<Message>,
     /// How many of them came before the last failure.
     explained: usize,
+    /// Kept when the messages are taken.
+    validation_errors: Vec<String>,
 }
 
 impl Log {
@@ -35,7 +37,13 @@ impl Log {
     }
 
     pub fn take(&self) -> Vec<Message> {
-        std::mem::take(&mut *self.entries()).messages
+        let mut entries = self.entries();
+        entries.explained = 0;
+        std::mem::take(&mut entries.messages)
+    }
+
+    pub fn validation_errors(&self) -> Vec<String> {
+        self.entries().validation_errors.clone()
     }
 
     pub fn new_errors(&self) -> Vec<String> {
@@ -56,13 +64,18 @@ unsafe extern "system" fn receive(
     log: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: Vulkan passes valid data, and the pointer that `messenger_info` gave it.
-    let (log, id, text) = unsafe { (&*log.cast::<Log>(), (*data).message_id_name_as_c_str(), (*data).message_as_c_str()) };
+    let (log, id, text) =
+        unsafe { (&*log.cast::<Log>(), (*data).message_id_name_as_c_str(), (*data).message_as_c_str()) };
     let [id, text] = [id, text].map(|text| text.map(CStr::to_string_lossy).unwrap_or_default().into_owned());
     let is_error = severity.contains(Severity::ERROR);
     // The loader warns of every manifest that it passes over.
     if is_error || id != "Loader Message" {
         let from_validation = kind.contains(Kind::VALIDATION) && !id.to_lowercase().starts_with("vkfp");
-        log.entries().messages.push(Message { is_error, from_validation, text });
+        let mut entries = log.entries();
+        if from_validation && is_error {
+            entries.validation_errors.push(text.clone());
+        }
+        entries.messages.push(Message { is_error, from_validation, text });
     }
     vk::FALSE
 }

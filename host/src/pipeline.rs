@@ -65,7 +65,12 @@ impl Gpu {
         self.compute_with(stage, bindings, vk::PipelineCreateFlags::empty())
     }
 
-    pub fn compute_with(&self, stage: &Stage, bindings: &Bindings, flags: vk::PipelineCreateFlags) -> Result<ComputePipeline> {
+    pub fn compute_with(
+        &self,
+        stage: &Stage,
+        bindings: &Bindings,
+        flags: vk::PipelineCreateFlags,
+    ) -> Result<ComputePipeline> {
         let stages = std::slice::from_ref(stage);
         let created = Stage::with_infos(stages, |infos| {
             let info = vk::ComputePipelineCreateInfo::default().stage(infos[0]).layout(bindings.layout()).flags(flags);

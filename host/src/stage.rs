@@ -123,9 +123,13 @@ impl Stage {
     }
 
     /// Lends the stages' raw structures to `create`, for any kind of pipeline.
-    pub fn with_infos<R>(stages: &[Self], create: impl FnOnce(&[vk::PipelineShaderStageCreateInfo<'_>]) -> R) -> Result<R> {
+    pub fn with_infos<R>(
+        stages: &[Self],
+        create: impl FnOnce(&[vk::PipelineShaderStageCreateInfo<'_>]) -> R,
+    ) -> Result<R> {
         let names = stages.iter().map(|stage| c_string(&stage.entry)).collect::<Result<Vec<_>>>()?;
-        let libraries: Vec<Vec<_>> = stages.iter().map(|stage| stage.libraries.iter().map(Module::handle).collect()).collect();
+        let libraries: Vec<Vec<_>> =
+            stages.iter().map(|stage| stage.libraries.iter().map(Module::handle).collect()).collect();
         let parts = stages.iter().zip(&libraries).map(|(stage, libraries)| {
             let constants = vk::SpecializationInfo::default().map_entries(&stage.constants).data(&stage.constant_data);
             let mut ours = PipelineShaderStageFunctionPointersCreateInfo::default().libraries(libraries);

@@ -30,7 +30,12 @@ impl Driver {
 
     /// Fetches what is missing and gives the environment that selects this driver, without the vkfp layer.
     pub fn environment(self) -> Result<Environment> {
-        self.environment_with(if self == Self::Lavapipe22 { Loader::Old } else { Loader::New })
+        self.environment_with(self.loader())
+    }
+
+    /// The loader of its age.
+    pub fn loader(self) -> Loader {
+        if self == Self::Lavapipe22 { Loader::Old } else { Loader::New }
     }
 
     /// The same under a chosen loader.

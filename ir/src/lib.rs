@@ -17,6 +17,7 @@ pub mod grammar;
 mod handles;
 mod inst;
 pub mod limits;
+pub mod link;
 mod meta;
 mod module;
 pub mod ops;

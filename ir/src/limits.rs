@@ -12,3 +12,5 @@ pub const TYPE_NESTING: u32 = 256;
 pub const LOWERED_VALUES: usize = 4_000_000;
 /// The stack of the thread on which the compiler runs. Only the pages in use cost memory.
 pub const THREAD_STACK: usize = 128 << 20;
+/// Never the value of a function pointer: a call through one of these constants is a marker.
+pub const RESERVED_POINTERS: std::ops::RangeInclusive<u32> = 0xF9F9_0000..=0xF9F9_FFFF;

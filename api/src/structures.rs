@@ -86,6 +86,10 @@ structure! {
         return_address_size: u32,
         /// Whether the device has a program counter per lane, so that no waterfall loop is needed.
         non_uniform_function_pointer_call_native: vk::Bool32,
+        /// The stages that may use function pointers, call cycles or libraries.
+        supported_stages: vk::ShaderStageFlags,
+        /// Whether such stages may use images and samplers.
+        image_access: vk::Bool32,
     }
 }
 

@@ -58,6 +58,8 @@ typedef struct VkPhysicalDeviceFunctionPointersPropertiesVKFP {
     uint32_t maxStackSize;
     uint32_t returnAddressSize;
     VkBool32 nonUniformFunctionPointerCallNative;
+    VkShaderStageFlags supportedStages;
+    VkBool32 imageAccess;
 } VkPhysicalDeviceFunctionPointersPropertiesVKFP;
 
 /* Extends VkPipelineShaderStageCreateInfo and VkShaderCreateInfoEXT. */

@@ -1,0 +1,96 @@
+//! Names and decorations, gathered by the id that they apply to.
+
+use rustc_hash::FxHashMap;
+use vkfp_ir::grammar::OperandKind;
+use vkfp_ir::{Decoration, Error, Meta, Result, spv};
+
+use crate::operands::{self, Word, Words};
+use crate::reader::Reader;
+use crate::words::RawInst;
+
+#[derive(Clone)]
+struct RawDecoration {
+    member: Option<u32>,
+    kind: spv::Decoration,
+    operands: Words,
+}
+
+#[derive(Default)]
+struct RawMeta {
+    name: Option<String>,
+    member_names: Vec<(u32, String)>,
+    decorations: Vec<RawDecoration>,
+}
+
+#[derive(Default)]
+pub struct Annotations {
+    by_id: FxHashMap<u32, RawMeta>,
+    /// Decorations that groups have handed out.
+    copies: usize,
+}
+
+impl Annotations {
+    const MOST_COPIES: usize = 1 << 22;
+
+    /// Takes a name or an annotation. Returns whether the instruction was one.
+    pub fn record(&mut self, op: spv::Op, inst: RawInst<'_>) -> Result<bool> {
+        use spv::Op::*;
+        match op {
+            Name => self.of(inst)?.name = Some(inst.string(1)).filter(|name| !name.is_empty()),
+            MemberName => self.of(inst)?.member_names.push((inst.word(1)?, inst.string(2))),
+            Decorate | DecorateString | DecorateId => self.decorate(inst, None, op == DecorateId)?,
+            MemberDecorate | MemberDecorateString | MemberDecorateIdEXT => {
+                self.decorate(inst, Some(inst.word(1)?), op == MemberDecorateIdEXT)?;
+            }
+            GroupDecorate | GroupMemberDecorate => {
+                let group = self.of(inst)?.decorations.clone();
+                for target in inst.from(1).chunks(if op == GroupDecorate { 1 } else { 2 }) {
+                    self.copies += group.len();
+                    if self.copies > Self::MOST_COPIES {
+                        return Err(Error::limit(format!("groups give more than {} decorations", Self::MOST_COPIES)));
+                    }
+                    let copies =
+                        group.iter().map(|raw| RawDecoration { member: target.get(1).copied(), ..raw.clone() });
+                    self.by_id.entry(target[0]).or_default().decorations.extend(copies);
+                }
+            }
+            DecorationGroup => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn of(&mut self, inst: RawInst<'_>) -> Result<&mut RawMeta> {
+        Ok(self.by_id.entry(inst.word(0)?).or_default())
+    }
+
+    fn decorate(&mut self, inst: RawInst<'_>, member: Option<u32>, ids: bool) -> Result<()> {
+        let at = 1 + usize::from(member.is_some());
+        let kind = inst.enumerant(at, "decoration", spv::Decoration::from_u32)?;
+        let operands = operands::classify_parameters(OperandKind::Decoration, kind as u32, inst.from(at + 1), ids)?;
+        // These describe the source for reflection. They name other variables, which may be gone after lowering.
+        if kind != spv::Decoration::CounterBuffer {
+            self.of(inst)?.decorations.push(RawDecoration { member, kind, operands });
+        }
+        Ok(())
+    }
+
+    pub fn has(&self, id: u32, kind: spv::Decoration) -> bool {
+        self.by_id.get(&id).is_some_and(|raw| raw.decorations.iter().any(|decoration| decoration.kind == kind))
+    }
+}
+
+impl Reader<'_> {
+    /// The name and decorations of an id, if it has any.
+    pub fn meta(&mut self, id: u32) -> Result<Option<Meta>> {
+        let Some(raw) = self.annotations.by_id.get(&id) else { return Ok(None) };
+        let mut meta = Meta { name: raw.name.clone(), member_names: raw.member_names.clone(), decorations: Vec::new() };
+        for RawDecoration { member, kind, operands } in raw.decorations.clone() {
+            if operands.iter().any(|&word| matches!(word, Word::Id(id) if !self.is_module_scope(id))) {
+                return Err(Error::invalid(format!("the {kind:?} decoration of %{id} names no constant or type")));
+            }
+            meta.decorations.push(Decoration { member, kind, operands: self.operands(&operands)? });
+        }
+        Ok(Some(meta))
+    }
+}

@@ -7,6 +7,7 @@
 //! Passes recurse over the tree and over types, which [`limits`] bounds. They never recurse over the call graph.
 #![forbid(unsafe_code)]
 
+pub mod analysis;
 mod builder;
 mod clone;
 mod error;
@@ -18,6 +19,7 @@ mod handles;
 mod inst;
 pub mod limits;
 pub mod link;
+pub mod lower;
 mod meta;
 mod module;
 pub mod ops;

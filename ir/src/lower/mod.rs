@@ -1,0 +1,3 @@
+//! Passes that turn calls into what a target can run.
+
+pub mod waterfall;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 pub use rspirv::grammar::{Instruction, LogicalOperand, OperandKind, OperandQuantifier};
 
-use crate::{Operand, spv};
+use crate::{Op, Operand, spv};
 
 /// The grammar of an opcode, if it is known.
 pub fn instruction(opcode: u32) -> Option<&'static Instruction<'static>> {
@@ -23,6 +23,26 @@ pub fn result_words(op: spv::Op) -> (bool, bool) {
         instruction(op as u32).is_some_and(|entry| entry.operands.iter().take(2).any(|operand| operand.kind == kind))
     };
     (has(OperandKind::IdResultType), has(OperandKind::IdResult))
+}
+
+/// Whether the opcode declares a type.
+pub fn is_type(op: spv::Op) -> bool {
+    instruction(op as u32).is_some_and(|entry| entry.opname.starts_with("Type"))
+}
+
+/// The grammar of an operation's own operands: those after its result. Calls have none here.
+pub fn operands(op: Op) -> &'static [LogicalOperand] {
+    use rspirv::grammar::{GLSL_STD_450_INSTRUCTION_TABLE as GLSL, OPENCL_STD_100_INSTRUCTION_TABLE as OPENCL};
+    let all = match op {
+        Op::Spv(op) => instruction(op as u32).map(|entry| entry.operands),
+        Op::Glsl(op) => GLSL.lookup_opcode(op as u32).map(|entry| entry.operands),
+        Op::OpenCl(op) => OPENCL.lookup_opcode(op as u32).map(|entry| entry.operands),
+        _ => None,
+    };
+    let all = all.unwrap_or_default();
+    let is_result =
+        |operand: &&LogicalOperand| matches!(operand.kind, OperandKind::IdResultType | OperandKind::IdResult);
+    &all[all.iter().take_while(is_result).count()..]
 }
 
 /// The operands that follow an enumerant or a mask. `None` if the grammar lacks that enumerant or one of the bits.

@@ -2,6 +2,8 @@
 
 /// Words in a module: 256 MiB.
 pub const MODULE_WORDS: usize = 1 << 26;
+/// Bytes in the IR's text form.
+pub const TEXT_BYTES: usize = 64 << 20;
 /// The id bound, as in SPIR-V's universal limits.
 pub const ID_BOUND: u32 = 4_194_303;
 /// Constructs inside one another. SPIR-V allows 1,023, and each may take two here.

@@ -1,0 +1,3 @@
+//! Tests of the IR crate through its public interface.
+
+mod text;

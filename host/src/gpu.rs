@@ -17,6 +17,8 @@ pub struct Options {
     pub device: Option<usize>,
     /// The core features to enable. `None` is all that the device has, but for robust access.
     pub features: Option<Features>,
+    /// With `features: None`, keep robust access on too.
+    pub robust: bool,
     /// Enable `VK_VKFP_function_pointers` where the device has it.
     pub function_pointers: bool,
     /// Waits succeed after a fault, and [`Gpu::take_fault`] gives it.
@@ -32,6 +34,7 @@ impl Default for Options {
             instance: InstanceOptions { layer: true, ..InstanceOptions::default() },
             device: None,
             features: None,
+            robust: false,
             function_pointers: true,
             fault_query: false,
             extensions: Vec::new(),
@@ -92,7 +95,8 @@ impl Gpu {
     /// Opens a device of an existing instance. `options.instance` is not read.
     pub fn open_on(instance: &Instance, options: &Options) -> Result<Self> {
         let info = choose(instance.devices()?, options.device)?;
-        let mut features = options.features.unwrap_or_else(|| without_robustness(info.features));
+        let all = if options.robust { info.features } else { without_robustness(info.features) };
+        let mut features = options.features.unwrap_or(all);
         let wanted = || options.extensions.iter().filter(|extension| info.has_extension(extension.name));
         let mut names: Vec<_> = wanted().map(|extension| extension.name.as_ptr()).collect();
         let mut more: Vec<_> =

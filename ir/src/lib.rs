@@ -18,6 +18,7 @@ mod globals;
 pub mod grammar;
 mod handles;
 mod inst;
+pub mod interp;
 pub mod limits;
 pub mod link;
 pub mod lower;

@@ -32,8 +32,13 @@ impl Gpu {
     }
 
     pub fn zeroed_buffer(&self, size: usize) -> Result<Buffer> {
+        self.buffer_for(size, Usage::empty())
+    }
+
+    /// A zeroed buffer with further uses.
+    pub(crate) fn buffer_for(&self, size: usize, mut usage: Usage) -> Result<Buffer> {
         require(size > 0, || "a buffer cannot be empty".into())?;
-        let mut usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER;
+        usage |= Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER;
         usage |= Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         if self.has_addresses() {
             usage |= Usage::SHADER_DEVICE_ADDRESS;

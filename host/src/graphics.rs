@@ -4,7 +4,7 @@ use ash::vk;
 
 use crate::error::require;
 use crate::owned::Owned;
-use crate::{Bindings, Gpu, Image, Pipeline, Result, Stage};
+use crate::{Bindings, Created, Gpu, Image, Pipeline, Result, Stage};
 
 /// The fixed state of a graphics pipeline.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +38,20 @@ impl std::ops::Deref for GraphicsPipeline {
 
 impl Gpu {
     pub fn graphics(&self, stages: &[Stage], bindings: &Bindings, raster: Raster) -> Result<GraphicsPipeline> {
+        // SAFETY: all that the structure points at outlives the call.
+        self.graphics_by(stages, bindings, raster, |info| unsafe {
+            self.raw().create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
+        })
+    }
+
+    /// The same, with the creation left to the caller.
+    pub fn graphics_by(
+        &self,
+        stages: &[Stage],
+        bindings: &Bindings,
+        raster: Raster,
+        create: impl FnOnce(vk::GraphicsPipelineCreateInfo<'_>) -> Created,
+    ) -> Result<GraphicsPipeline> {
         let pass = self.render_pass(raster.format)?;
         let input = vk::PipelineVertexInputStateCreateInfo::default();
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(raster.topology);
@@ -63,8 +77,7 @@ impl Gpu {
                 .dynamic_state(&dynamic)
                 .layout(bindings.layout())
                 .render_pass(pass.handle);
-            // SAFETY: all that the structure points at outlives the call.
-            unsafe { self.raw().create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) }
+            create(info)
         })?;
         Ok(GraphicsPipeline { pipeline: Pipeline::new(self, created, stages, bindings)?, pass, format: raster.format })
     }

@@ -15,7 +15,8 @@ pub struct Pipeline {
     _bindings: Bindings,
 }
 
-pub(crate) type Created = Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>;
+/// What `ash` gives for a list of create infos.
+pub type Created = Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>;
 
 impl Pipeline {
     pub(crate) fn new(gpu: &Gpu, created: Created, stages: &[Stage], bindings: &Bindings) -> Result<Self> {
@@ -71,11 +72,22 @@ impl Gpu {
         bindings: &Bindings,
         flags: vk::PipelineCreateFlags,
     ) -> Result<ComputePipeline> {
+        // SAFETY: all that the structure points at outlives the call.
+        self.compute_by(stage, bindings, |info| unsafe {
+            self.raw().create_compute_pipelines(vk::PipelineCache::null(), &[info.flags(flags)], None)
+        })
+    }
+
+    /// The same, with the creation left to the caller.
+    pub fn compute_by(
+        &self,
+        stage: &Stage,
+        bindings: &Bindings,
+        create: impl FnOnce(vk::ComputePipelineCreateInfo<'_>) -> Created,
+    ) -> Result<ComputePipeline> {
         let stages = std::slice::from_ref(stage);
         let created = Stage::with_infos(stages, |infos| {
-            let info = vk::ComputePipelineCreateInfo::default().stage(infos[0]).layout(bindings.layout()).flags(flags);
-            // SAFETY: all that the structure points at outlives the call.
-            unsafe { self.raw().create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
+            create(vk::ComputePipelineCreateInfo::default().stage(infos[0]).layout(bindings.layout()))
         })?;
         Pipeline::new(self, created, stages, bindings).map(ComputePipeline)
     }

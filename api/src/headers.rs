@@ -9,5 +9,6 @@ macro_rules! headers {
 
 headers! {
     "vkfp.glsl",
+    "vkfp.slang",
     "vulkan/vulkan_vkfp.h",
 }

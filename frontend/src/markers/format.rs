@@ -21,11 +21,13 @@ pub enum Marker {
     Depth,
     Bytes,
     Choose,
+    ExportAddress,
+    ImportAddress,
 }
 
 impl Marker {
     /// By kind, each with the number of its operands.
-    const KINDS: [(Self, usize); 12] = [
+    const KINDS: [(Self, usize); 14] = [
         (Self::Name, 0),
         (Self::Forward, 0),
         (Self::Define, 0),
@@ -38,6 +40,8 @@ impl Marker {
         (Self::Depth, 1),
         (Self::Bytes, 1),
         (Self::Choose, 2),
+        (Self::ExportAddress, 2),
+        (Self::ImportAddress, 1),
     ];
 
     /// `None` for every other instruction, a call through an ordinary constant included.
@@ -62,6 +66,6 @@ impl Marker {
 
     /// Whether it says what the function around it is, and so must stay in that function.
     pub fn marks_helper(self) -> bool {
-        !matches!(self, Self::Depth | Self::Bytes | Self::Choose)
+        !matches!(self, Self::Depth | Self::Bytes | Self::Choose | Self::ExportAddress | Self::ImportAddress)
     }
 }

@@ -2,8 +2,9 @@
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
-use vkfp_ir::{Error, FuncId, Function, Inst, Module, Op, Region, Result, Type, Value, grammar, link, spv};
+use vkfp_ir::{Error, FuncId, Function, Inst, Module, Op, Result, Type, Value, grammar, spv};
 
+use super::declarations;
 use super::format::Marker;
 
 /// What vkfp.glsl puts before the name of an `FN`, on the function that holds its body.
@@ -105,12 +106,9 @@ impl Helpers {
         for helper in of_kind(Marker::Import) {
             let &[name] = &helper.callees[..] else { return Err(helper.malformed(module)) };
             // glslang drops the stub of an import that nothing calls, and its parameters with it.
-            let mut import = stubs.get(&name).map_or_else(Function::default, |&stub| module.functions[stub].clone());
-            import.body = Region::default();
-            import.locals.variables.clear();
-            import.imported = true;
-            link::set_linkage(&mut import, &helper.string(module)?, spv::LinkageType::Import);
-            if named.insert(name, module.functions.add(import)).is_some() {
+            let stub = stubs.get(&name).map_or_else(Function::default, |&stub| module.functions[stub].clone());
+            let string = helper.string(module)?;
+            if named.insert(name, declarations::import(module, stub, &string)).is_some() {
                 return Err(helper.malformed(module));
             }
         }
@@ -132,16 +130,12 @@ impl Helpers {
                 Marker::Call | Marker::CallUniform => helpers.call(module, helper)?,
                 Marker::Value => {
                     let target = subject(helper.callees.first())?;
-                    super::choose(module, target, helper.inst.value(1))?;
+                    declarations::choose(module, target, helper.inst.value(1))?;
                     Role::Declaration
                 }
                 Marker::Export => {
                     let (target, name) = (subject(helper.callees.first())?, helper.string(module)?);
-                    if module.functions[target].imported {
-                        return Err(Error::invalid(format!("`{name}` is exported, but this module only imports it")));
-                    }
-                    link::set_linkage(&mut module.functions[target], &name, spv::LinkageType::Export);
-                    super::take_address(module, target);
+                    declarations::export(module, target, &name)?;
                     Role::Declaration
                 }
                 _ => Role::Declaration,

@@ -8,16 +8,17 @@
 //! %r = call @call(%p, %x)        =>    %r = call_indirect %p(%x)
 //! ```
 
+mod declarations;
 mod format;
 mod helpers;
 
 use rustc_hash::FxHashSet;
-use vkfp_ir::limits::RESERVED_POINTERS;
 use vkfp_ir::{
     Builder, CallFlags, Error, FuncId, Globals, Inst, Module, Op, Operand, Result, Substitution, TargetSet, Type,
     TypeKind, Value, spv,
 };
 
+use declarations::{Imports, addressed_function, take_address};
 use format::Marker;
 use helpers::{Helpers, Role};
 
@@ -31,7 +32,8 @@ pub fn resolve(module: &mut Module) -> Result<()> {
         module.functions.remove(id);
     }
 
-    let mut rewriter = Rewriter::new(&helpers);
+    let imports = declarations::apply(module)?;
+    let mut rewriter = Rewriter::new(&helpers, imports);
     for (_, function) in module.functions.iter_mut() {
         let is_marked = |inst: &Inst| inst.is(spv::Op::FunctionPointerCallINTEL) || rewriter.role(inst).is_some();
         if !function.body.any_inst(is_marked) {
@@ -50,9 +52,6 @@ pub fn resolve(module: &mut Module) -> Result<()> {
 
     for entry in &mut module.entry_points {
         entry.interface.retain(|variable| !rewriter.variables.contains(variable));
-    }
-    for &(function, number) in &rewriter.choices {
-        choose(module, function, number)?;
     }
     for &function in &rewriter.addressed {
         take_address(module, function);
@@ -75,19 +74,19 @@ struct Rewriter<'a> {
     dropped: FxHashSet<Value>,
     variables: FxHashSet<Value>,
     addressed: Vec<FuncId>,
-    choices: Vec<(FuncId, Option<Value>)>,
+    imports: Imports,
     casts: Vec<Cast>,
 }
 
 impl<'a> Rewriter<'a> {
-    fn new(helpers: &'a Helpers) -> Self {
+    fn new(helpers: &'a Helpers, imports: Imports) -> Self {
         Self {
             helpers,
             replaced: Substitution::default(),
             dropped: FxHashSet::default(),
             variables: helpers.variables.iter().copied().collect(),
             addressed: Vec::new(),
-            choices: Vec::new(),
+            imports,
             casts: Vec::new(),
         }
     }
@@ -104,16 +103,11 @@ impl<'a> Rewriter<'a> {
             self.variables.extend(inst.value(0));
             return Ok(());
         }
-        let malformed = || Error::invalid("a function of vkfp.glsl is called with the wrong types");
         match self.role(&inst) {
             None => b.push(inst),
             Some(Role::Declaration) => self.drop_result(b, &inst),
             Some(Role::Forward(callee)) => b.push(Inst { op: Op::Call { callee, flags: CallFlags::empty() }, ..inst }),
-            Some(Role::Address(function)) => {
-                let result = inst.result().filter(|&result| b.type_of(result) == Type::U32).ok_or_else(malformed)?;
-                self.replaced.set(result, b.globals.address_of(Type::U32, function));
-                self.addressed.push(function);
-            }
+            Some(Role::Address(function)) => self.take_address(b, &inst, function)?,
             Some(Role::Cast) => {
                 let (result, value) = inst.result().zip(inst.value(0)).ok_or_else(malformed)?;
                 let pointer = b.type_of(result);
@@ -146,10 +140,10 @@ impl<'a> Rewriter<'a> {
     fn rewrite_marker(&mut self, b: &mut Builder<'_>, inst: Inst) -> Result<()> {
         match Marker::of(b.globals, &inst)? {
             None => return call_constant(b, inst),
-            Some(Marker::Choose) => {
-                let function = inst.value(2).and_then(|pointer| addressed_function(b.globals, pointer));
-                let cause = "a pointer value is chosen for something other than a function's address";
-                self.choices.push((function.ok_or_else(|| Error::invalid(cause))?, inst.value(1)));
+            Some(Marker::Choose | Marker::ExportAddress) => {}
+            Some(Marker::ImportAddress) => {
+                let function = inst.value(1).and_then(|name| self.imports.get(&name).copied());
+                return self.take_address(b, &inst, function.ok_or_else(malformed)?);
             }
             Some(marker) => {
                 let is_integer = |size: &Value| matches!(b.globals.kind(b.type_of(*size)), TypeKind::Int { .. });
@@ -162,12 +156,23 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
+    fn take_address(&mut self, b: &mut Builder<'_>, inst: &Inst, function: FuncId) -> Result<()> {
+        let result = inst.result().filter(|&result| b.type_of(result) == Type::U32).ok_or_else(malformed)?;
+        self.replaced.set(result, b.globals.address_of(Type::U32, function));
+        self.addressed.push(function);
+        Ok(())
+    }
+
     fn drop_result(&mut self, b: &mut Builder<'_>, inst: &Inst) {
         if let Some(result) = inst.result() {
             self.replaced.set(result, b.globals.undef(b.type_of(result)));
             self.dropped.insert(result);
         }
     }
+}
+
+fn malformed() -> Error {
+    Error::invalid("a marker, or a function that holds one, is used with the wrong types")
 }
 
 /// A call through a number that is no marker: null, or a value that some function has chosen.
@@ -184,34 +189,6 @@ fn call_constant(b: &mut Builder<'_>, mut inst: Inst) -> Result<()> {
 
 fn is_pointer_struct(globals: &Globals, ty: Type) -> bool {
     globals.kind(ty) == TypeKind::Struct && globals.members(ty).eq([Type::U32])
-}
-
-fn addressed_function(globals: &Globals, value: Value) -> Option<FuncId> {
-    let global = globals.get(value).filter(|global| global.op == spv::Op::ConstantFunctionPointerINTEL)?;
-    if let [Operand::Function(function)] = global.operands[..] { Some(function) } else { None }
-}
-
-/// An import is left to the linker, which knows its type.
-fn take_address(module: &mut Module, id: FuncId) {
-    if !module.functions[id].imported {
-        let declared = module.declared_type(id);
-        module.functions[id].signature.get_or_insert(declared);
-    }
-}
-
-fn choose(module: &mut Module, id: FuncId, number: Option<Value>) -> Result<()> {
-    take_address(module, id);
-    let number = number.and_then(|number| u32::try_from(module.globals.bits(number)?).ok());
-    let function = &mut module.functions[id];
-    let cause = match number {
-        _ if function.imported => "can be chosen only by the module that defines it".to_owned(),
-        None => "must be a 32-bit constant that no specialization changes".to_owned(),
-        Some(0) => "cannot be 0, which is null".to_owned(),
-        Some(number) if RESERVED_POINTERS.contains(&number) => format!("cannot be {number:#x}, which is reserved"),
-        Some(number) if *function.address.get_or_insert(number) != number => "is chosen twice".to_owned(),
-        Some(_) => return Ok(()),
-    };
-    Err(Error::invalid(format!("the pointer value of `{}` {cause}", function.name)))
 }
 
 fn check_cast(module: &mut Module, cast: &Cast) -> Result<()> {

@@ -18,7 +18,7 @@ pub struct Arguments {
     output: PathBuf,
     #[arg(long, value_enum, ignore_case = true, default_value_t = Target::Spirv)]
     target: Target,
-    /// What to write [default: asm for .s and .spvasm, ir for .ir, else obj]
+    /// What to write [default: asm for .s and .spvasm, ir for .vkir, else obj]
     #[arg(long, value_enum, ignore_case = true)]
     emit: Option<Emit>,
     /// Send a module through the IR even if it needs no lowering
@@ -59,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let program = arguments.shader.load()?;
     let emit = arguments.emit.unwrap_or(match arguments.output.extension().and_then(|end| end.to_str()) {
         Some("s" | "spvasm") => Emit::Asm,
-        Some("ir") => Emit::Ir,
+        Some("vkir") => Emit::Ir,
         _ => Emit::Obj,
     });
     if emit == Emit::InputIr {

@@ -76,6 +76,7 @@ fn library_of(manifest: &Path) -> Result<PathBuf> {
 fn device_report(index: usize, device: &DeviceInfo) -> Result<String> {
     let version = device.properties.api_version;
     let mut rows = vec![
+        ("deviceType", format!("{:?}", device.properties.device_type)),
         ("driver", device.driver.clone()),
         ("apiVersion", format!("{}.{}", vk::api_version_major(version), vk::api_version_minor(version))),
         ("subgroupSize", device.subgroup.subgroup_size.to_string()),

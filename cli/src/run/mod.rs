@@ -3,6 +3,7 @@
 mod buffers;
 mod device;
 mod interface;
+mod interpreter;
 mod picture;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -32,6 +33,8 @@ pub struct Arguments {
     groups: Option<[u32; 3]>,
     #[command(flatten)]
     device: device::Arguments,
+    #[command(flatten)]
+    interpreter: interpreter::Arguments,
     #[command(flatten)]
     shader: ShaderArguments,
 }
@@ -87,7 +90,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         || launch.buffers.iter().map(|(buffer, _)| buffer).enumerate().filter(|(_, buffer)| buffer.output.is_some());
     // Finds a path that cannot be written before the run, which may be long.
     outputs().flat_map(|(_, buffer)| &buffer.output).try_for_each(|path| Draft::new(path, &[]).map(drop))?;
-    let results = launch.program.named(device::run(&launch, &arguments.device))?;
+    let results = launch.program.named(if arguments.interpreter.interpret {
+        interpreter::run(&launch, &arguments.interpreter)
+    } else {
+        device::run(&launch, &arguments.device)
+    })?;
     let drafts = outputs().filter_map(|(index, buffer)| buffer.draft(&results[index]).transpose());
     drafts.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Draft::commit)
 }

@@ -15,11 +15,13 @@
 //! ```
 
 mod drivers;
+mod once;
 mod scratch;
 mod source;
 mod spirv_tools;
 
 pub use drivers::{environment, on, on_loader, open, run_words};
+pub use once::once;
 pub use scratch::scratch;
 pub use source::Source;
 pub use spirv_tools::{assemble, disassemble, try_validate, validate};

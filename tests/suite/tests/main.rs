@@ -1,3 +1,9 @@
 //! End-to-end tests through the layer.
 
+mod bad_modules;
+mod cases;
 mod client;
+mod models;
+mod point_size;
+mod programs;
+mod stubs;

@@ -70,7 +70,7 @@ impl Program {
     pub fn read(&self) -> Result<Module> {
         self.named(match &self.code {
             Code::Spirv(words) => vkfp_frontend::read(words),
-            Code::Text(text) => vkfp_ir::text::parse(text),
+            Code::Text(text) => vkfp_ir::text::parse(text).and_then(|module| vkfp_ir::verify(&module).map(|()| module)),
         })
     }
 

@@ -43,7 +43,7 @@ fn vkcube_draws_the_same_frame() {
         in_every_mode(driver, program(Toolset::VulkanTools, "vkcube"), |mut command, screen| {
             let mut cube = Running::start(command.args(["--c", "5"]).env("LD_PRELOAD", &library));
             assert_eq!(cube.line(), "drawn");
-            screen.picture()
+            screen.picture_of(cube)
         });
     }
 }
@@ -51,8 +51,7 @@ fn vkcube_draws_the_same_frame() {
 #[test]
 fn vkd3d_draws_the_same_triangle() {
     in_every_mode(Driver::Lavapipe, program(Toolset::Vkd3d, "vkd3d-triangle"), |mut command, screen| {
-        let _triangle = Running::start(&mut command);
-        screen.picture()
+        screen.picture_of(Running::start(&mut command))
     });
 }
 
@@ -99,7 +98,9 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         // Not `kill`, after which an X server leaves its socket behind.
-        let _ = Command::new("sh").args(["-c", &format!("kill {}", self.0.id())]).status();
+        if matches!(self.0.try_wait(), Ok(None)) {
+            let _ = Command::new("sh").args(["-c", &format!("kill {}", self.0.id())]).status();
+        }
         let _ = self.0.wait();
     }
 }
@@ -116,14 +117,14 @@ impl Screen {
         let folder = tempfile::tempdir_in(scratch()).unwrap();
         let mut command = Toolset::Xvfb.command("Xvfb").unwrap();
         command.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-nocursor", "-screen", "0", "800x600x24"]);
-        let mut server = Running::start(command.arg("-fbdir").arg(folder.path()));
+        let mut server = Running::start(command.arg("-fbdir").arg(folder.path()).stderr(Stdio::null()));
         Self { display: format!(":{}", server.line()), _server: server, folder }
     }
 
     /// Waits until the screen shows many colours and has stopped changing.
-    fn picture(&self) -> Vec<u8> {
+    fn picture_of(&self, mut program: Running) -> Vec<u8> {
         let (deadline, mut last) = (Instant::now() + Duration::from_secs(60), Vec::new());
-        while Instant::now() < deadline {
+        while Instant::now() < deadline && program.0.try_wait().unwrap().is_none() {
             let mut file = fs::read(self.folder.path().join("Xvfb_screen0")).unwrap();
             let pixels = file.split_off(file.len() - 800 * 600 * 4);
             if pixels == last && pixels.as_chunks::<4>().0.chunk_by(|a, b| a == b).count() > 10_000 {

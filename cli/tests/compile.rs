@@ -31,7 +31,10 @@ fn the_output_runs_without_the_layer() {
     on(&[Driver::Lavapipe], |_| {
         let gpu = open(Options::bare());
         for words in &lowered {
-            assert_eq!(run_words(&gpu, &Stage::compute(&gpu.module(words).unwrap()), &[10, 10, 7, 7]).unwrap(), [55, 20, 13, 14]);
+            assert_eq!(
+                run_words(&gpu, &Stage::compute(&gpu.module(words).unwrap()), &[10, 10, 7, 7]).unwrap(),
+                [55, 20, 13, 14]
+            );
         }
     });
 }

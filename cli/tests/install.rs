@@ -15,7 +15,10 @@ fn extension_works(data_folders: &str) -> bool {
 #[test]
 fn the_default_place_is_searched_and_uninstall_leaves_only_what_was_there() {
     let before = succeeds(&["info"]);
-    assert!(before.contains("not found") && before.contains(".local/share") && before.contains("maxStackSize"), "{before}");
+    assert!(
+        before.contains("not found") && before.contains(".local/share") && before.contains("maxStackSize"),
+        "{before}"
+    );
     let layers = scratch().join(".local/share/vulkan/implicit_layer.d");
     fs::create_dir_all(&layers).unwrap();
     fs::write(layers.join("other.txt"), "").unwrap();

@@ -50,10 +50,16 @@ fn pictures_are_saved_by_their_fourcc() {
         reader.next_frame(&mut samples).unwrap();
         samples
     };
-    for (fourcc, in_buffer, in_image) in [("XR24", &[0, 1, 2][..], &[0, 1, 2][..]), ("AB24", &[2, 1, 0, 3], &[0, 1, 2, 3])] {
+    for (fourcc, in_buffer, in_image) in
+        [("XR24", &[0, 1, 2][..], &[0, 1, 2][..]), ("AB24", &[2, 1, 0, 3], &[0, 1, 2, 3])]
+    {
         let [buffer, image] = [format!("3x4:{fourcc}=buffer.png"), format!("1.3@3x4:{fourcc}=image.png")];
         succeeds(&["run", "draw.comp", "-b", &buffer, "-b", &image, "-b", "u32:200"]);
-        assert_eq!((samples("buffer.png"), samples("image.png")), (expected(in_buffer), expected(in_image)), "{fourcc}");
+        assert_eq!(
+            (samples("buffer.png"), samples("image.png")),
+            (expected(in_buffer), expected(in_image)),
+            "{fourcc}"
+        );
     }
 }
 

@@ -24,14 +24,22 @@ pub fn cargo() -> Command {
     cargo
 }
 
-/// Builds the layer, the programs and `more_packages`, and gives their folder. `VKFP_XTASK_PROFILE` names the profile.
+/// The profile that `VKFP_XTASK_PROFILE` names, or else the usual one.
+pub fn profile(usual: &str) -> String {
+    std::env::var("VKFP_XTASK_PROFILE").unwrap_or_else(|_| usual.into())
+}
+
+/// Builds the layer, the programs and `more_packages` for release, and gives their folder.
 pub fn programs(more_packages: &[&str]) -> Result<PathBuf> {
-    let profile = std::env::var("VKFP_XTASK_PROFILE").unwrap_or_else(|_| "release".into());
+    let profile = profile("release");
+    let packages = PACKAGES.iter().chain(more_packages).flat_map(|package| ["--package", package]);
+    with_arguments(&packages.chain(["--profile", &profile]).collect::<Vec<_>>())
+}
+
+/// Runs `cargo build`, and gives the folder of the programs that it built.
+pub fn with_arguments(arguments: &[&str]) -> Result<PathBuf> {
     let mut build = cargo();
-    build.args(["build", "--profile", &profile, "--message-format", "json-render-diagnostics"]);
-    for package in PACKAGES.iter().chain(more_packages) {
-        build.args(["--package", package]);
-    }
+    build.args(["build", "--message-format", "json-render-diagnostics"]).args(arguments);
     if !std::io::IsTerminal::is_terminal(&std::io::stderr()) {
         build.arg("--quiet");
     }

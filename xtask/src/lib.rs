@@ -18,3 +18,9 @@ pub use driver::Driver;
 pub use environment::Environment;
 pub use loader::Loader;
 pub use toolset::Toolset;
+
+/// Fetches every CPU driver and every tool now.
+pub fn fetch_all() -> anyhow::Result<()> {
+    Driver::CPU.into_iter().try_for_each(|driver| driver.environment().map(drop))?;
+    Toolset::ALL.into_iter().try_for_each(|tools| tools.folder().map(drop))
+}

@@ -1,16 +1,22 @@
 //! `cargo xtask`: sets up whatever is missing, then does the job.
 
+mod jobs;
+
 use std::ffi::OsString;
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use vkfp_api::manifest::LIBRARY_FILE_NAME;
 use xtask::{Driver, Toolset, build};
 
 const USAGE: &str = "\
 usage: cargo xtask JOB
 
+  demo [OUT.png]              render the demo, on the machine's GPU or else on lavapipe
+  test [STEP...]              run what CI runs, or only some of it
+  bench [FLAG...]             run the benchmarks
+  dist                        make an archive that runs on another machine
   with DRIVER -- COMMAND...   run a command on one driver, with the built layer findable but not on
   fetch                       fetch every driver and tool now, and say where the tools are";
 
@@ -24,9 +30,14 @@ fn main() -> ExitCode {
 fn run(arguments: &[OsString]) -> Result<()> {
     let job = arguments.first().and_then(|job| job.to_str());
     match (job, arguments.get(1..).unwrap_or_default()) {
+        (Some("demo"), []) => jobs::demo::run("demo.png".as_ref()),
+        (Some("demo"), [picture]) => jobs::demo::run(picture.as_ref()),
+        (Some("test"), steps) => jobs::test::run(steps),
+        (Some("bench"), flags) => jobs::bench::run(flags),
+        (Some("dist"), []) => jobs::dist::run(),
         (Some("with"), [driver, rest @ ..]) => with(driver.to_string_lossy().parse()?, rest),
         (Some("fetch"), []) => fetch(),
-        (Some("help" | "--help" | "-h"), _) => Ok(println!("{USAGE}")),
+        (Some("help" | "--help" | "-h"), _) => Ok(writeln!(std::io::stdout(), "{USAGE}")?),
         _ => bail!("{USAGE}"),
     }
 }
@@ -34,8 +45,7 @@ fn run(arguments: &[OsString]) -> Result<()> {
 fn with(driver: Driver, words: &[OsString]) -> Result<()> {
     let [program, arguments @ ..] = words.strip_prefix(&["--".into()]).unwrap_or(words) else { bail!("{USAGE}") };
     let built = build::programs(&[])?;
-    let mut environment = driver.environment()?.with_layer(&built.join(LIBRARY_FILE_NAME))?;
-    environment.prepend("PATH", &built)?;
+    let mut environment = jobs::equip(driver.environment()?, &built)?;
     for tools in [Toolset::Glslang12, Toolset::VulkanTools] {
         environment.append("PATH", &tools.folder()?)?;
     }
@@ -44,9 +54,7 @@ fn with(driver: Driver, words: &[OsString]) -> Result<()> {
 }
 
 fn fetch() -> Result<()> {
-    for driver in Driver::CPU {
-        driver.environment()?;
-    }
+    xtask::fetch_all()?;
     for tools in Toolset::ALL {
         println!("{tools:?}\t{}", tools.folder()?.display());
     }

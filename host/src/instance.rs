@@ -21,6 +21,8 @@ pub struct InstanceOptions {
     pub validation: bool,
     /// The layer's settings, such as `("max_depth", "8")`. They go through `VK_EXT_layer_settings`.
     pub settings: Vec<(String, String)>,
+    /// The version of Vulkan to ask for. `None` is 1.3.
+    pub api_version: Option<u32>,
 }
 
 #[derive(Clone)]
@@ -84,7 +86,8 @@ impl Instance {
 
         let log = Arc::new(Log::default());
         let mut messenger_info = log.messenger_info();
-        let application = vk::ApplicationInfo::default().application_name(c"vkfp").api_version(vk::API_VERSION_1_3);
+        let api_version = options.api_version.unwrap_or(vk::API_VERSION_1_3);
+        let application = vk::ApplicationInfo::default().application_name(c"vkfp").api_version(api_version);
         let mut extensions = vec![ext::debug_utils::NAME.as_ptr()];
         let mut info = vk::InstanceCreateInfo::default().application_info(&application).push_next(&mut messenger_info);
         if !settings.is_empty() {

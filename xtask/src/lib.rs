@@ -4,6 +4,7 @@
 //! so they need no wrapper round `cargo test`.
 
 pub mod build;
+pub mod c;
 pub mod cache;
 mod conda;
 pub mod debian;

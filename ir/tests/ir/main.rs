@@ -1,3 +1,7 @@
 //! Tests of the IR crate through its public interface.
 
+mod eval;
+mod harness;
+mod interp;
 mod text;
+mod verify;

@@ -26,7 +26,8 @@ fn undefined_results_are_not_given() {
 fn bytes_behave_as_rusts_own() {
     for (a, b) in (i8::MIN..=i8::MAX).flat_map(|a| [-128, -7, -1, 0, 1, 5, 127].map(|b| (a, b))) {
         let operands = [a, b].map(|number| Scalar::new(number as u64, 8));
-        let floored = a.checked_rem(b).map(|_| i32::from(a) - i32::from(b) * (f32::from(a) / f32::from(b)).floor() as i32);
+        let floored =
+            a.checked_rem(b).map(|_| i32::from(a) - i32::from(b) * (f32::from(a) / f32::from(b)).floor() as i32);
         let expected = [
             (IMul, Some(a.wrapping_mul(b))),
             (SDiv, a.checked_div(b)),

@@ -86,7 +86,9 @@ fn a_barrier_holds_subgroups_until_all_have_stored() {
 
 #[test]
 fn bad_pointers_stop_only_their_own_lanes() {
-    for (pointer, kind) in [("0u", FaultKind::NullCall), ("77u", FaultKind::WrongSignature), ("@odd:u32", FaultKind::WrongSignature)] {
+    for (pointer, kind) in
+        [("0u", FaultKind::NullCall), ("77u", FaultKind::WrongSignature), ("@odd:u32", FaultKind::WrongSignature)]
+    {
         let body = format!(
             "%bad: bool = IEqual %lane, 1u\n%p: u32 = Select %bad, {pointer}, @lanes:u32\n%r: u32 = call_indirect $Lanes %p()\nreturn %r"
         );
@@ -121,21 +123,26 @@ fn deep_calls_need_no_host_stack_and_tail_calls_no_declared_one() {
     assert_eq!((words[0], outcome.depth, outcome.fault), (200_010_000, 20_000, None));
 
     let tail = DOWN.replace("%sum: u32 = IAdd %rest, %n\n  return %sum", "return %rest");
-    let (words, outcome) = test(body, &tail, &Dispatch { stack: Some(Stack::Bytes(0)), ..Dispatch::default() }).unwrap();
+    let (words, outcome) =
+        test(body, &tail, &Dispatch { stack: Some(Stack::Bytes(0)), ..Dispatch::default() }).unwrap();
     assert_eq!((words[0], outcome.fault), (0, None));
 }
 
 #[test]
 fn undefined_behaviour_and_endless_loops_are_errors() {
     let cases = [
-        ("var %a: ptr<Function, array<u32, 4>>\n%p: ptr<Function, u32> = AccessChain %a, %lane\nStore %p, 1u", "out of bounds"),
+        (
+            "var %a: ptr<Function, array<u32, 4>>\n%p: ptr<Function, u32> = AccessChain %a, %lane\nStore %p, 1u",
+            "out of bounds",
+        ),
         ("%c: bool = IEqual %lane, 0u\nif 'a %c {\nControlBarrier 2u, 2u, 0u\n}", "only some lanes"),
         ("block 'a {\nunreachable\n}", "unreachable"),
         ("loop 'a () {\ncontinue 'a\n}", "step limit"),
         ("%t: u64 = ReadClockKHR 3u", "cannot run"),
     ];
     for (body, cause) in cases {
-        let error = test(&format!("{body}\nreturn 0u"), "", &Dispatch { step_limit: 1000, ..Dispatch::default() }).unwrap_err();
+        let error =
+            test(&format!("{body}\nreturn 0u"), "", &Dispatch { step_limit: 1000, ..Dispatch::default() }).unwrap_err();
         assert!(error.cause.contains(cause), "{cause}: {error}");
     }
 }

@@ -1,7 +1,9 @@
 //! Each rule of the verifier, with an input that breaks it.
 
 use vkfp_ir::text::parse;
-use vkfp_ir::{Construct, ErrorKind, Function, Head, Jump, Label, Module, Node, Operand, TargetSet, Type, Value, limits, verify};
+use vkfp_ir::{
+    Construct, ErrorKind, Function, Head, Jump, Label, Module, Node, Operand, TargetSet, Type, Value, limits, verify,
+};
 
 const PRELUDE: &str = "version 1.3
 $S = TypeStruct u32, f32
@@ -31,7 +33,9 @@ fn assert_refused(cases: &str, wrap: impl Fn(&str) -> String) {
 }
 
 fn in_function(body: &str) -> String {
-    format!("{PRELUDE}fn @test(%u: u32, %f: f32, %b: bool, %v: u32x3, %s: $S, %p: ptr<Function, $S>) {{\n{body}\nreturn\n}}")
+    format!(
+        "{PRELUDE}fn @test(%u: u32, %f: f32, %b: bool, %v: u32x3, %s: $S, %p: ptr<Function, $S>) {{\n{body}\nreturn\n}}"
+    )
 }
 
 #[test]
@@ -215,12 +219,18 @@ fn broken_arenas() {
         (|m| test(m).body.nodes[1] = block(Label(0), vec![Jump::Return; 2]), "needs 1 regions"),
         (|m| test(m).body.end = Jump::Exit(Label(0)).into(), "not round it"),
         (|m| test(m).body.end = Jump::Return.with([Value::from_local(99)]), "does not belong"),
-        (|m| test(m).body.each_inst_mut(|inst| inst.operands[0] = Operand::Value(Type::U32.0.into())), "stands for a global value"),
+        (
+            |m| test(m).body.each_inst_mut(|inst| inst.operands[0] = Operand::Value(Type::U32.0.into())),
+            "stands for a global value",
+        ),
         (|m| _ = m.functions.remove(m.functions.ids()[0]), "does not exist"),
         (
             |m| {
                 let functions = m.functions.ids();
-                let set = TargetSet { functions, ..TargetSet::unresolved(m.functions.iter().find_map(|(_, f)| f.signature).unwrap()) };
+                let set = TargetSet {
+                    functions,
+                    ..TargetSet::unresolved(m.functions.iter().find_map(|(_, f)| f.signature).unwrap())
+                };
                 let op = vkfp_ir::Op::CallIndirect { targets: m.globals.target_set(set), flags: Default::default() };
                 test(m).body.each_inst_mut(|inst| inst.op = op);
             },

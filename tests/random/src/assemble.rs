@@ -2,7 +2,10 @@
 
 use fastrand::Rng;
 use vkfp_ir::spv::{self, Op::*};
-use vkfp_ir::{Construct, FuncId, Function, Globals, Head, Inst, Jump, Label, Meta, Module, Node, Op, Operand, Region, Type, Value, grammar};
+use vkfp_ir::{
+    Construct, FuncId, Function, Globals, Head, Inst, Jump, Label, Meta, Module, Node, Op, Operand, Region, Type,
+    Value, grammar,
+};
 
 /// `None` if the module has what only the IR can say. The blocks come in an order that depends on `rng`.
 pub fn assemble(module: &Module, rng: &mut Rng) -> Option<Vec<u32>> {
@@ -13,12 +16,14 @@ pub fn assemble(module: &Module, rng: &mut Rng) -> Option<Vec<u32>> {
     };
     let types: Vec<Type> = module.functions.iter().map(declared).collect();
     let next = (1 + globals.len() + module.functions.bound()) as u32;
-    let mut out = Assembler { globals: &globals, next, first_local: 0, decorations: vec![], blocks: vec![], open: vec![] };
+    let mut out =
+        Assembler { globals: &globals, next, first_local: 0, decorations: vec![], blocks: vec![], open: vec![] };
     let (mut declarations, mut code) = (Vec::new(), Vec::new());
     for (id, global) in globals.iter() {
         let id = out.id(Value::from(id).into());
         out.decorate(id, &global.meta);
-        declarations.extend(words(global.op, global.ty.map(ty).into_iter().chain([id]).chain(out.ids(&global.operands))));
+        declarations
+            .extend(words(global.op, global.ty.map(ty).into_iter().chain([id]).chain(out.ids(&global.operands))));
     }
     for ((id, function), function_type) in module.functions.iter().zip(types) {
         code.extend(out.function(id, function, function_type, rng)?);
@@ -76,20 +81,31 @@ impl<'a> Assembler<'a> {
         let entry = &module.entry_points[0];
         let main = self.id(Operand::Function(entry.function));
         let interface = entry.interface.iter().map(|&variable| self.id(variable.into()));
-        header.extend(words(EntryPoint, [entry.model as u32, main].into_iter().chain(grammar::string_words(&entry.name)).chain(interface)));
+        header.extend(words(
+            EntryPoint,
+            [entry.model as u32, main].into_iter().chain(grammar::string_words(&entry.name)).chain(interface),
+        ));
         for mode in &entry.modes {
             header.extend(words(ExecutionMode, [main, mode.mode as u32].into_iter().chain(self.ids(&mode.operands))));
         }
         for (id, function) in module.functions.iter() {
-            header.extend(words(Name, [self.id(Operand::Function(id))].into_iter().chain(grammar::string_words(&function.name))));
+            header.extend(words(
+                Name,
+                [self.id(Operand::Function(id))].into_iter().chain(grammar::string_words(&function.name)),
+            ));
         }
         header
     }
 
     fn decorate(&mut self, id: u32, meta: &Meta) {
         for decoration in &meta.decorations {
-            let operands = [id].into_iter().chain(decoration.member).chain([decoration.kind as u32]).chain(self.ids(&decoration.operands));
-            self.decorations.extend(words(if decoration.member.is_some() { MemberDecorate } else { Decorate }, operands));
+            let operands = [id]
+                .into_iter()
+                .chain(decoration.member)
+                .chain([decoration.kind as u32])
+                .chain(self.ids(&decoration.operands));
+            self.decorations
+                .extend(words(if decoration.member.is_some() { MemberDecorate } else { Decorate }, operands));
         }
     }
 
@@ -182,7 +198,9 @@ impl<'a> Assembler<'a> {
                 self.emit(BranchConditional, [control?, first, first + 1]);
             }
             Head::Switch { cases, .. } => {
-                let pairs = (first..).zip(cases).flat_map(|(label, keys)| keys.iter().flat_map(move |&key| [key as u32, label]));
+                let pairs = (first..)
+                    .zip(cases)
+                    .flat_map(|(label, keys)| keys.iter().flat_map(move |&key| [key as u32, label]));
                 self.emit(SelectionMerge, [merge, 0]);
                 self.emit(Switch, [control?, first + cases.len() as u32].into_iter().chain(pairs));
             }

@@ -92,7 +92,9 @@ impl Case {
     pub fn of_module(module: Module) -> Self {
         let mut stack = None;
         module.functions[module.entry_points[0].function].body.each_inst(|inst| {
-            if let (Op::DeclareStack { in_bytes }, Some(size)) = (inst.op, inst.value(0).and_then(|size| module.globals.bits(size))) {
+            if let (Op::DeclareStack { in_bytes }, Some(size)) =
+                (inst.op, inst.value(0).and_then(|size| module.globals.bits(size)))
+            {
                 stack = Some(if in_bytes { Stack::Bytes(size as u32) } else { Stack::Depth(size as u32) });
             }
         });
@@ -121,7 +123,9 @@ impl Case {
         let lanes_are_apart = !uses(&self.module, Effects::CONVERGENT);
         match (expected.fault, run.fault) {
             (Some(fault), None) => bail!("a fault is missing: {}", fault.describe()),
-            (_, Some(FaultKind::StackOverflow)) => ensure!(self.may_overflow(reference), "overflow within the declaration"),
+            (_, Some(FaultKind::StackOverflow)) => {
+                ensure!(self.may_overflow(reference), "overflow within the declaration")
+            }
             (None, Some(fault)) => bail!("a fault is false: {}", fault.describe()),
             _ => {}
         }
@@ -131,8 +135,8 @@ impl Case {
         let may_have_stopped = run.fault.is_some() && self.may_overflow(reference);
         let initial = interface::buffers();
         for index in [interface::DATA, interface::PHYSICAL] {
-            let [found, right, initial] =
-                [&run.buffers, &expected.buffers, &initial].map(|buffers| bytemuck::pod_collect_to_vec::<u8, u32>(&buffers[index].bytes));
+            let [found, right, initial] = [&run.buffers, &expected.buffers, &initial]
+                .map(|buffers| bytemuck::pod_collect_to_vec::<u8, u32>(&buffers[index].bytes));
             // After an overflow, an invocation's result is right or was never stored.
             let is_result = |n: usize| index == interface::DATA && n % 8 == 4;
             let is_excused = |n: usize| may_have_stopped && (!is_result(n) || found[n] == initial[n]);

@@ -50,7 +50,8 @@ impl Sample {
 
 /// The repository's shaders and kernels, in a fixed order.
 pub fn sources() -> Result<Vec<PathBuf>> {
-    let (mut folders, mut files) = (["tests", "examples"].map(|name| vkfp_suite::workspace().join(name)).to_vec(), Vec::new());
+    let (mut folders, mut files) =
+        (["tests", "examples"].map(|name| vkfp_suite::workspace().join(name)).to_vec(), Vec::new());
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(folder)? {
             let path = entry?.path();
@@ -91,7 +92,8 @@ impl Corpus {
 /// Says whether the sample compiled. `variety` picks the options.
 pub fn check(sample: &Sample, variety: u64) -> Result<bool> {
     let start = Instant::now();
-    let compiled = catch_unwind(AssertUnwindSafe(|| feed(sample, variety as usize))).map_err(|_| anyhow!("a panic"))??;
+    let compiled =
+        catch_unwind(AssertUnwindSafe(|| feed(sample, variety as usize))).map_err(|_| anyhow!("a panic"))??;
     ensure!(start.elapsed() < TIME_LIMIT, "it takes {:.0?}", start.elapsed());
     Ok(compiled)
 }

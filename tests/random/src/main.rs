@@ -125,7 +125,10 @@ fn run(command: Command) -> Result<usize> {
     match command {
         Command::Programs { seeds, on, shrink } => {
             let target = on.target()?;
-            seeds.run(|seed| vkfp_random::check_seed(&*target, seed, shrink).map_err(|failure| (failure.message, Sample::Text(failure.text).file())))
+            seeds.run(|seed| {
+                vkfp_random::check_seed(&*target, seed, shrink)
+                    .map_err(|failure| (failure.message, Sample::Text(failure.text).file()))
+            })
         }
         Command::Replay { files, on } => {
             let target = on.target()?;

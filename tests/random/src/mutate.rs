@@ -71,8 +71,28 @@ pub fn spirv(rng: &mut Rng, words: &[u32]) -> Vec<u32> {
 }
 
 const WORDS: [&str; 22] = [
-    "tail", "counted", "uniform", "complete", "by_index", "distinct", "imported", "unreachable", "return", "void", "u64",
-    "u32x4", "bool", "undef:u32", "null:u32", "Workgroup", "Private", "Generic", "Kernel", "Fragment", "Physical64", "Kill",
+    "tail",
+    "counted",
+    "uniform",
+    "complete",
+    "by_index",
+    "distinct",
+    "imported",
+    "unreachable",
+    "return",
+    "void",
+    "u64",
+    "u32x4",
+    "bool",
+    "undef:u32",
+    "null:u32",
+    "Workgroup",
+    "Private",
+    "Generic",
+    "Kernel",
+    "Fragment",
+    "Physical64",
+    "Kill",
 ];
 
 pub fn text(rng: &mut Rng, text: &str) -> String {
@@ -81,13 +101,23 @@ pub fn text(rng: &mut Rng, text: &str) -> String {
     for _ in 0..count(rng) {
         let at = rng.usize(..lines.len());
         let tokens = |lines: &[String]| -> Vec<String> {
-            lines.iter().flat_map(|line| line.split(|c| !is_part(c))).filter(|token| !token.is_empty()).map(str::to_owned).collect()
+            lines
+                .iter()
+                .flat_map(|line| line.split(|c| !is_part(c)))
+                .filter(|token| !token.is_empty())
+                .map(str::to_owned)
+                .collect()
         };
         let Some(old) = rng.choice(tokens(&lines[at..=at])).filter(|_| rng.u32(..4) > 0) else {
             rearrange(rng, &mut lines);
             continue;
         };
-        let class = |token: &str| token.chars().next().map(|c| (c.is_numeric(), c.is_uppercase(), c.is_alphanumeric().then_some('a').unwrap_or(c)));
+        let class = |token: &str| {
+            token
+                .chars()
+                .next()
+                .map(|c| (c.is_numeric(), c.is_uppercase(), c.is_alphanumeric().then_some('a').unwrap_or(c)))
+        };
         let near = &lines[if old.starts_with(['%', '\'']) { at.saturating_sub(15)..at + 1 } else { 0..lines.len() }];
         let word = WORDS[rng.usize(..WORDS.len())];
         let new = match rng.u32(..12) {
@@ -98,7 +128,9 @@ pub fn text(rng: &mut Rng, text: &str) -> String {
             4..8 if old.starts_with(char::is_numeric) => {
                 EDGES[rng.usize(..EDGES.len())].to_string() + old.trim_start_matches(char::is_numeric)
             }
-            _ => rng.choice(tokens(near).into_iter().filter(|token| class(token) == class(&old)).collect::<Vec<_>>()).unwrap_or_default(),
+            _ => rng
+                .choice(tokens(near).into_iter().filter(|token| class(token) == class(&old)).collect::<Vec<_>>())
+                .unwrap_or_default(),
         };
         let start = if rng.bool() { lines[at].find(&old) } else { lines[at].rfind(&old) }.unwrap_or(0);
         lines[at].replace_range(start..start + old.len(), &new);

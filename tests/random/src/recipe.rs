@@ -189,7 +189,8 @@ impl Recipe {
 /// The kinds of values, and those of parameters.
 fn kinds(rng: &mut Rng, signatures: usize, calls: Calls) -> (Vec<Kind>, Vec<Kind>) {
     use Kind::*;
-    let mut values = some_of(rng, &[(Word, 3, 1.0), (Float, 1, 0.4), (Truth, 1, 0.4), (Vector, 1, 0.4), (Record, 1, 0.3)]);
+    let mut values =
+        some_of(rng, &[(Word, 3, 1.0), (Float, 1, 0.4), (Truth, 1, 0.4), (Vector, 1, 0.4), (Record, 1, 0.3)]);
     values.extend(some_of(rng, &[(Short, 1, 0.1), (Long, 1, 0.1)]));
     values.extend((1..signatures).filter(|_| rng.bool()).map(Function));
     let classes = [
@@ -231,7 +232,12 @@ impl<'a> Cook<'a> {
             (Switch, 1, 0.5),
             (Loop, 2, 0.6),
         ];
-        Self { expressions: some_of(rng, &expressions), statements: some_of(rng, &statements), rng, only_tail_calls: false }
+        Self {
+            expressions: some_of(rng, &expressions),
+            statements: some_of(rng, &statements),
+            rng,
+            only_tail_calls: false,
+        }
     }
 
     fn node(&mut self, form: Form, children: Vec<Node>) -> Node {
@@ -285,7 +291,8 @@ impl<'a> Cook<'a> {
 
     fn expression(&mut self, depth: u32) -> Node {
         use Form::*;
-        let leaves = [Constant, Invocation, Invocation, Uniform, Fuel, Counter, Sum, Sum, Variable, Variable, Variable, Load];
+        let leaves =
+            [Constant, Invocation, Invocation, Uniform, Fuel, Counter, Sum, Sum, Variable, Variable, Variable, Load];
         let form = one_of(self.rng, if depth == 0 { &leaves } else { &self.expressions });
         if depth == 0 { self.node(form, Vec::new()) } else { self.with_operands(form, depth) }
     }

@@ -40,7 +40,8 @@ impl Shrinker<'_> {
     fn node(&mut self, routine: usize, path: &mut Vec<usize>) {
         loop {
             let children = node_at(&mut self.recipe, routine, path).children.clone();
-            let mut replacements = std::iter::once(Node::ZERO).chain(children.into_iter().filter(|child| *child != Node::ZERO));
+            let mut replacements =
+                std::iter::once(Node::ZERO).chain(children.into_iter().filter(|child| *child != Node::ZERO));
             if !replacements.any(|smaller| self.attempt(|recipe| *node_at(recipe, routine, path) = smaller)) {
                 break;
             }

@@ -12,7 +12,11 @@ use crate::interface;
 /// The choices that the compiler can be forced to make. Each choice of one kind meets each of the other.
 pub fn schemes() -> Vec<Profile> {
     let forced = Recursion::NAMES.iter().flat_map(|&(_, recursion)| {
-        Dispatch::NAMES.iter().map(move |&(_, dispatch)| Profile { recursion: Some(recursion), dispatch: Some(dispatch), ..Profile::default() })
+        Dispatch::NAMES.iter().map(move |&(_, dispatch)| Profile {
+            recursion: Some(recursion),
+            dispatch: Some(dispatch),
+            ..Profile::default()
+        })
     });
     std::iter::once(Profile::default()).chain(forced).collect()
 }
@@ -37,13 +41,16 @@ impl Target for Interpreter {
         let (reference, source, schemes) = (case.reference(subgroup_size)?, text::print(&case.module), schemes());
         let mut outputs = Vec::new();
         for turn in (variety as usize..).take(if self.all_schemes { schemes.len() } else { 1 }) {
-            let profile = Profile { driver: Driver::NAMES[turn % Driver::NAMES.len()].1, ..schemes[turn % schemes.len()] };
+            let profile =
+                Profile { driver: Driver::NAMES[turn % Driver::NAMES.len()].1, ..schemes[turn % schemes.len()] };
             let spirv = case.spirv.as_deref().filter(|_| turn % 2 == 0);
             let input = spirv.map_or(Input::Text(&source), Input::Spirv);
             let mut options = Options { profile, stack: spirv.and(case.stack), ..Options::default() };
             options.fault_channel = FaultChannel::Address(interp::address(STATUS_BLOCK));
             options.specialization = Some(Vec::new());
-            (options.device.int16, options.device.int64) = [spv::Capability::Int16, spv::Capability::Int64].map(|needed| case.module.capabilities.contains(&needed)).into();
+            (options.device.int16, options.device.int64) = [spv::Capability::Int16, spv::Capability::Int64]
+                .map(|needed| case.module.capabilities.contains(&needed))
+                .into();
             let mut run = || {
                 let words = vkfp_compiler::compile(input, &options).context("the compiler refuses it")?.words;
                 if !outputs.contains(&words) {
@@ -89,7 +96,8 @@ impl Device {
         let gpu = |&profile: &Profile| {
             let mut options = host::Options { fault_query: true, ..host::Options::default() }.setting("force", 1);
             if let (Some(recursion), Some(dispatch)) = (profile.recursion, profile.dispatch) {
-                options = options.setting("recursion", format!("{recursion:?}")).setting("dispatch", format!("{dispatch:?}"));
+                options =
+                    options.setting("recursion", format!("{recursion:?}")).setting("dispatch", format!("{dispatch:?}"));
             }
             Ok((profile, open(options)?))
         };
@@ -100,7 +108,10 @@ impl Device {
 impl Target for Device {
     fn check(&self, case: &Case, variety: u64) -> Result<bool> {
         let info = self.gpus[0].1.info();
-        let features = [(spv::Capability::Int16, info.features.v1_0.shader_int16), (spv::Capability::Int64, info.features.v1_0.shader_int64)];
+        let features = [
+            (spv::Capability::Int16, info.features.v1_0.shader_int16),
+            (spv::Capability::Int64, info.features.v1_0.shader_int64),
+        ];
         let fits = features.iter().all(|(capability, has)| *has != 0 || !case.module.capabilities.contains(capability));
         let Some(words) = case.spirv.as_deref().filter(|_| fits) else { return Ok(false) };
         let reference = case.reference(info.subgroup.subgroup_size)?;
@@ -116,7 +127,8 @@ impl Target for Device {
 fn execute(gpu: &Gpu, words: &[u32], stack: Option<Stack>) -> Result<Run> {
     let mut buffers = interface::buffers();
     let memory = buffers.iter().map(|buffer| gpu.buffer(&buffer.bytes)).collect::<host::Result<Vec<_>>>()?;
-    let bound = buffers.iter().zip(&memory).filter_map(|(buffer, memory)| Some(memory.storage().at(0, buffer.binding?.1)));
+    let bound =
+        buffers.iter().zip(&memory).filter_map(|(buffer, memory)| Some(memory.storage().at(0, buffer.binding?.1)));
     let push_constants = interface::push_constants(memory[interface::PHYSICAL].address()?);
     let bindings = gpu.bind_at(&bound.collect::<Vec<_>>(), push_constants.len() as u32)?;
     let stage = Stage::compute(&gpu.module(words).context("the layer refuses it")?);

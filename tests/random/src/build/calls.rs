@@ -43,7 +43,8 @@ impl Code<'_, '_> {
 
     /// A constant array, in which the first function comes again at the end.
     pub fn table(&mut self, signature: usize) -> Value {
-        let addresses: Vec<Value> = (0..=self.routines_of(signature).len()).map(|n| self.address(signature, n)).collect();
+        let addresses: Vec<Value> =
+            (0..=self.routines_of(signature).len()).map(|n| self.address(signature, n)).collect();
         let ty = self.b.globals.array_type(Type::U32, addresses.len() as u32);
         self.b.globals.composite(ty, addresses)
     }
@@ -145,7 +146,9 @@ impl Code<'_, '_> {
             fuel = self.b.select(is_less, most, fuel);
         }
         let (op, mut operands) = match site.routine {
-            Some(routine) => (Op::Call { callee: self.shared.function(routine), flags: CallFlags::empty() }, Vec::new()),
+            Some(routine) => {
+                (Op::Call { callee: self.shared.function(routine), flags: CallFlags::empty() }, Vec::new())
+            }
             None => self.indirect(node, site.signature),
         };
         operands.push(fuel);
@@ -165,6 +168,9 @@ impl Code<'_, '_> {
             flags = CallFlags::UNIFORM;
         }
         let signature = self.function_type(signature);
-        (Op::CallIndirect { targets: self.b.globals.target_set(TargetSet::unresolved(signature)), flags }, vec![pointer])
+        (
+            Op::CallIndirect { targets: self.b.globals.target_set(TargetSet::unresolved(signature)), flags },
+            vec![pointer],
+        )
     }
 }

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 
 use vkfp_ir::spv::{self, Capability, StorageClass};
 use vkfp_ir::{
-    Builder, CallFlags, EntryPoint, ExecutionMode, FuncId, Function, Functions, Globals, Jump, Label, Locals, Module, Op,
-    Operand, Type, Value,
+    Builder, CallFlags, EntryPoint, ExecutionMode, FuncId, Function, Functions, Globals, Jump, Label, Locals, Module,
+    Op, Operand, Type, Value,
 };
 
 use crate::recipe::{Kind, Node, Recipe};
@@ -19,7 +19,14 @@ use places::Global;
 /// `None` if two of its signatures are the same type, since that could close a cycle.
 pub fn build(recipe: &Recipe) -> Option<Module> {
     let mut module = Module { version: 0x0001_0500, ..Module::default() };
-    let mut shared = Shared { recipe, functions: Functions::default(), ids: BTreeMap::new(), queue: vec![], variables: BTreeMap::new(), record: None };
+    let mut shared = Shared {
+        recipe,
+        functions: Functions::default(),
+        ids: BTreeMap::new(),
+        queue: vec![],
+        variables: BTreeMap::new(),
+        record: None,
+    };
     let mut scratch = (Globals::default(), Locals::default());
     let mut trial = Code::new(&mut shared, &mut scratch.0, &mut scratch.1, 0);
     let types: Vec<Type> = (0..recipe.signatures.len()).map(|signature| trial.function_type(signature)).collect();
@@ -32,7 +39,8 @@ pub fn build(recipe: &Recipe) -> Option<Module> {
         let mut locals = Locals::default();
         let function = Code::new(&mut shared, &mut module.globals, &mut locals, routine).routine();
         let declared = &shared.functions[id];
-        shared.functions[id] = Function { locals, signature: declared.signature, address: declared.address, ..function };
+        shared.functions[id] =
+            Function { locals, signature: declared.signature, address: declared.address, ..function };
     }
     let mut locals = Locals::default();
     let main = Code::new(&mut shared, &mut module.globals, &mut locals, 0).main(first);
@@ -63,7 +71,11 @@ fn declare_capabilities(module: &mut Module) {
         }
     }
     if crate::case::uses(module, vkfp_ir::ops::Effects::SUBGROUP) {
-        capabilities.extend([Capability::GroupNonUniform, Capability::GroupNonUniformBallot, Capability::GroupNonUniformArithmetic]);
+        capabilities.extend([
+            Capability::GroupNonUniform,
+            Capability::GroupNonUniformBallot,
+            Capability::GroupNonUniformArithmetic,
+        ]);
     }
     module.capabilities.extend(capabilities);
 }
@@ -120,7 +132,18 @@ impl<'a, 'b> Code<'a, 'b> {
         let (recipe, fuel) = (shared.recipe, locals.value(Type::U32));
         let in_step = recipe.signatures[recipe.routines[routine].signature].in_step;
         let (params, slots, enclosing) = Default::default();
-        Self { b: Builder::new(globals, locals), shared, recipe, routine, fuel, params, slots, enclosing, in_step, uniform: false }
+        Self {
+            b: Builder::new(globals, locals),
+            shared,
+            recipe,
+            routine,
+            fuel,
+            params,
+            slots,
+            enclosing,
+            in_step,
+            uniform: false,
+        }
     }
 
     fn signature(&self) -> &'a crate::recipe::Signature {
@@ -152,7 +175,8 @@ impl<'a, 'b> Code<'a, 'b> {
     /// Calls the first routine, and stores its result with what is left in private and workgroup memory.
     fn main(mut self, first: FuncId) -> Function {
         let rows = [(Global::PrivateRow, StorageClass::Private), (Global::WorkgroupRows, StorageClass::Workgroup)];
-        let used: Vec<_> = rows.iter().filter(|row| self.shared.variables.contains_key(&row.0)).map(|row| row.1).collect();
+        let used: Vec<_> =
+            rows.iter().filter(|row| self.shared.variables.contains_key(&row.0)).map(|row| row.1).collect();
         let rows: Vec<Value> = used.into_iter().map(|class| self.own_row(class)).collect();
         rows.iter().for_each(|&row| self.fill_row(row, 11));
         let zero = self.push_constant(1);
@@ -165,7 +189,9 @@ impl<'a, 'b> Code<'a, 'b> {
                 self.mix(sum, word)
             });
         }
-        for (index, &kind) in self.recipe.privates.iter().enumerate().filter(|(_, kind)| !matches!(kind, Kind::Function(_))) {
+        for (index, &kind) in
+            self.recipe.privates.iter().enumerate().filter(|(_, kind)| !matches!(kind, Kind::Function(_)))
+        {
             if let Some(&variable) = self.shared.variables.get(&Global::Private(index)) {
                 let value = self.b.load(variable);
                 let word = self.convert(value, kind, Kind::Word);

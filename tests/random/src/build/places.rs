@@ -67,12 +67,17 @@ impl Code<'_, '_> {
                 (StorageClass::PushConstant, self.block(&[(address, 0), (Type::U32, 8), (Type::U32, 12)], false))
             }
             Global::Buffer(index) => {
-                decorations.extend([Decoration::new(D::DescriptorSet, &[0]), Decoration::new(D::Binding, &[index as u32])]);
+                decorations
+                    .extend([Decoration::new(D::DescriptorSet, &[0]), Decoration::new(D::Binding, &[index as u32])]);
                 (StorageClass::StorageBuffer, self.block_of_rows(index == interface::INPUT))
             }
             Global::Private(index) => {
                 let (kind, ty) = (self.recipe.privates[index], self.ty(self.recipe.privates[index]));
-                initial = Some(if let Kind::Function(signature) = kind { self.address(signature, index) } else { self.b.globals.null(ty) });
+                initial = Some(if let Kind::Function(signature) = kind {
+                    self.address(signature, index)
+                } else {
+                    self.b.globals.null(ty)
+                });
                 (StorageClass::Private, ty)
             }
             Global::PrivateRow => (StorageClass::Private, self.row_type(StorageClass::Private)),
@@ -152,7 +157,8 @@ impl Code<'_, '_> {
 
     pub fn slot(&mut self, slot: usize) -> Value {
         if !self.slots.contains_key(&slot) {
-            let ty = if slot == ROW_SLOT { self.row_type(StorageClass::Function) } else { self.ty(self.slot_kind(slot)) };
+            let ty =
+                if slot == ROW_SLOT { self.row_type(StorageClass::Function) } else { self.ty(self.slot_kind(slot)) };
             self.slots.insert(slot, self.b.variable(ty));
         }
         self.slots[&slot]
@@ -206,7 +212,10 @@ impl Code<'_, '_> {
         let class = |kind: &Kind| if let Kind::Cell(class) | Kind::Row(class) = *kind { Some(class) } else { None };
         let anywhere = self.recipe.signatures.iter().flat_map(|signature| &signature.params);
         let own = self.signature().params.iter().cycle().take(2 * self.params.len());
-        let classes: Vec<_> = [StorageClass::Function, StorageClass::StorageBuffer].into_iter().chain(anywhere.chain(own).filter_map(class)).collect();
+        let classes: Vec<_> = [StorageClass::Function, StorageClass::StorageBuffer]
+            .into_iter()
+            .chain(anywhere.chain(own).filter_map(class))
+            .collect();
         let index = Node { number: node.number.rotate_right(12), ..node.child(0).clone() };
         self.pointer(&index, Kind::Cell(node.pick(&classes).unwrap_or(StorageClass::Function)))
     }

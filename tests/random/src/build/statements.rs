@@ -29,7 +29,8 @@ impl Code<'_, '_> {
                 self.in_step = in_step;
             }
             Form::Assign => {
-                let holders: Vec<_> = self.holders().into_iter().filter(|holder| !matches!(holder.1, Holder::Param(_))).collect();
+                let holders: Vec<_> =
+                    self.holders().into_iter().filter(|holder| !matches!(holder.1, Holder::Param(_))).collect();
                 let (kind, holder) = node.pick(&holders)?;
                 let (value, pointer) = (self.value(node.child(0), kind), self.holder_pointer(holder)?);
                 self.b.store(pointer, value);
@@ -40,7 +41,8 @@ impl Code<'_, '_> {
             }
             Form::Atomic => {
                 let (word, zero, one) = (self.word(node.child(0)), self.b.u32(0), self.b.u32(1));
-                let (counter, scope) = (self.in_buffer(interface::DATA, one, Some(one)), self.b.u32(spv::Scope::Device as u32));
+                let (counter, scope) =
+                    (self.in_buffer(interface::DATA, one, Some(one)), self.b.u32(spv::Scope::Device as u32));
                 self.b.op(AtomicIAdd, Type::U32, &[counter, scope, zero, word]);
             }
             _ if *node == Node::ZERO => {}
@@ -106,7 +108,9 @@ impl Code<'_, '_> {
             targets.truncate(1);
             targets.extend(innermost_loop.filter(|_| targets[0].counter.is_none()));
         }
-        targets.retain(|target| (self.in_step || !target.in_step) && (node.form == Form::Break || target.counter.is_some()));
+        targets.retain(|target| {
+            (self.in_step || !target.in_step) && (node.form == Form::Break || target.counter.is_some())
+        });
         let label = node.pick(&targets)?.label;
         Some(if node.form == Form::Break { Jump::Exit(label) } else { Jump::Continue(label) }.into())
     }
@@ -115,7 +119,8 @@ impl Code<'_, '_> {
         if self.signature().in_step && !self.in_step {
             return None;
         }
-        let is_tail = |site: &super::calls::Site| self.recipe.signatures[site.signature].result == self.signature().result;
+        let is_tail =
+            |site: &super::calls::Site| self.recipe.signatures[site.signature].result == self.signature().result;
         let Some(site) = self.site(node).filter(is_tail) else { return Some(self.leave(node)) };
         let tail_call = |code: &mut Self| Some(Jump::Return.with(code.plain_call(node, site)));
         let Some(has_fuel) = self.has_fuel(site) else { return tail_call(self) };

@@ -170,7 +170,11 @@ impl Code<'_, '_> {
                 self.input(index)
             }
             (form, _) if self.uniform || form == Form::Uniform => {
-                if node.flag(2) { self.built_in(spv::BuiltIn::WorkgroupId) } else { self.push_constant(2) }
+                if node.flag(2) {
+                    self.built_in(spv::BuiltIn::WorkgroupId)
+                } else {
+                    self.push_constant(2)
+                }
             }
             (Form::Sum, _) => {
                 let sum = self.slot(SUM_SLOT);
@@ -190,10 +194,13 @@ impl Code<'_, '_> {
         let params = self.params.iter().filter(|param| !matches!(param.0, Kind::Cell(_) | Kind::Row(_)));
         let mut holders: Vec<_> = params.map(|&(kind, value)| (kind, Holder::Param(value))).collect();
         holders.extend(holders.clone());
-        holders.extend(self.recipe.routines[self.routine].locals.iter().enumerate().map(|(n, &kind)| (kind, Holder::Local(n))));
+        holders.extend(
+            self.recipe.routines[self.routine].locals.iter().enumerate().map(|(n, &kind)| (kind, Holder::Local(n))),
+        );
         holders.extend(self.recipe.privates.iter().enumerate().map(|(n, &kind)| (kind, Holder::Private(n))));
         let stored = |&n: &usize| holders.iter().any(|holder| holder.0 == Kind::Function(n));
-        let kept: Vec<_> = (1..self.recipe.signatures.len()).filter(stored).map(|n| (Kind::Function(n), Holder::Kept(n))).collect();
+        let kept: Vec<_> =
+            (1..self.recipe.signatures.len()).filter(stored).map(|n| (Kind::Function(n), Holder::Kept(n))).collect();
         [holders, kept].concat()
     }
 
@@ -231,13 +238,18 @@ impl Code<'_, '_> {
         let (word, always) = (self.word(node.child(0)), self.b.globals.bool(true));
         match node.number >> 4 & 7 {
             0..4 => {
-                let (ty, vote) = (self.b.globals.vector_type(Type::U32, 4), if node.flag(0) { self.expand(word, Kind::Truth) } else { always });
+                let (ty, vote) = (
+                    self.b.globals.vector_type(Type::U32, 4),
+                    if node.flag(0) { self.expand(word, Kind::Truth) } else { always },
+                );
                 let ballot = self.b.op(GroupNonUniformBallot, ty, &[scope, vote]);
                 let (low, high) = (self.b.extract(ballot, 0), self.b.extract(ballot, 1));
                 self.mix(high, low)
             }
             4 => self.b.op(GroupNonUniformBroadcastFirst, Type::U32, &[scope, word]),
-            choice => self.b.inst(GroupNonUniformIAdd, Type::U32, [scope.into(), Operand::Literal(choice - 5), word.into()]),
+            choice => {
+                self.b.inst(GroupNonUniformIAdd, Type::U32, [scope.into(), Operand::Literal(choice - 5), word.into()])
+            }
         }
     }
 
@@ -248,7 +260,8 @@ impl Code<'_, '_> {
         let neighbour = self.b.binary_with(UMod, further, self.recipe.workgroup_size.into());
         let (own, other) = (self.b.access(boxes, &[lane]), self.b.access(boxes, &[neighbour]));
         let semantics = spv::MemorySemantics::ACQUIRE_RELEASE | spv::MemorySemantics::WORKGROUP_MEMORY;
-        let barrier = [spv::Scope::Workgroup as u32, spv::Scope::Workgroup as u32, semantics.bits()].map(|n| self.b.u32(n));
+        let barrier =
+            [spv::Scope::Workgroup as u32, spv::Scope::Workgroup as u32, semantics.bits()].map(|n| self.b.u32(n));
         self.b.store(own, word);
         self.b.effect(ControlBarrier, &barrier);
         let received = self.b.load(other);

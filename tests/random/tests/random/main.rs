@@ -1,0 +1,4 @@
+//! The quick slices of the random tests, and the stated limits.
+
+mod interpreter;
+mod reading;

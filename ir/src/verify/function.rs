@@ -110,10 +110,8 @@ impl<'a> Checker<'a, '_> {
         self.define(&function.params)?;
         self.define(&function.locals.variables)?;
         for &variable in &function.locals.variables {
-            let ty = self.type_of(variable);
-            let holds_data = globals.pointee(ty).is_none_or(|pointee| is_data(self.types, pointee));
-            let in_function = globals.storage_class(ty) == Some(spv::StorageClass::Function);
-            require!(in_function && holds_data, "a variable is not a pointer to data in Function storage");
+            let class = globals.storage_class(self.type_of(variable));
+            require!(class == Some(spv::StorageClass::Function), "a variable is not a pointer to Function storage");
         }
         if function.imported { Ok(()) } else { self.region(&function.body) }
     }

@@ -44,6 +44,7 @@ pub(super) fn check(typed: Typed<'_>, op: spv::Op) -> Result<()> {
 fn pointee(typed: Typed<'_>, n: usize) -> Result<Option<Type>> {
     let (globals, ty) = (typed.types.globals, typed.operand(n));
     require!(globals.storage_class(ty).is_some(), "operand {} is {}, not a pointer", n + 1, globals.type_name(ty));
+    require!(typed.types.physical || globals.pointee(ty) != Some(Type::VOID), "operand {} points to void", n + 1);
     Ok(globals.pointee(ty))
 }
 
@@ -58,6 +59,8 @@ fn access_chain(typed: Typed<'_>, first_index: usize) -> Result<()> {
     for index in typed.inst.values().skip(first_index) {
         let member = match globals.kind(ty) {
             TypeKind::Other => return Ok(()),
+            // LLVM 22 spells a byte offset from a global as an index into it.
+            TypeKind::Pointer { .. } | TypeKind::Int { .. } if types.physical => return Ok(()),
             TypeKind::Struct => globals.bits(index).and_then(|bits| u32::try_from(bits).ok()),
             _ => Some(0),
         };

@@ -112,7 +112,8 @@ fn scopes_jumps_and_calls() {
         %x: u32 = block 'a {; exit 'a %x; } => before its definition
         %x: void = CopyObject undef:void => of type void
         var %x: u32 => not a pointer
-        var %x: ptr<Private, u32> => in Function storage
+        var %x: ptr<Private, u32> => to Function storage
+        var %x: ptr<Function, void>; Store %x, undef:void => points to void
         if 'a %u {; } => the condition is u32
         switch 'a %f {; default {; }; } => not an integer
         switch 'a %u {; case 1 {; }; case 1 {; }; default {; }; } => the case 1 repeats

@@ -18,7 +18,9 @@ pub enum Suite {
     Bookworm,
     /// Debian 12's backports, over Debian 12.
     Backports,
-    /// Needs a newer C library than Debian 12 has: take `Dependencies::All` and run under [`dynamic_linker`].
+    /// Debian 13. It needs its own C library: take `Dependencies::All` and run under [`dynamic_linker`].
+    Trixie,
+    /// Needs its own C library too.
     Sid,
 }
 
@@ -36,6 +38,7 @@ impl Suite {
         match self {
             Self::Bookworm => "bookworm",
             Self::Backports => "bookworm-backports",
+            Self::Trixie => "trixie",
             Self::Sid => "sid",
         }
     }
@@ -50,7 +53,8 @@ impl Suite {
         if self == Self::Backports {
             sources += &format!("deb {main} bookworm main\n");
         }
-        if let Some(security) = mirror("bookworm-security").filter(|_| self != Self::Sid) {
+        if let Some(security) = mirror("bookworm-security").filter(|_| matches!(self, Self::Bookworm | Self::Backports))
+        {
             sources += &format!("deb {security} bookworm-security main\n");
         }
         Ok(sources)

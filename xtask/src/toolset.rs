@@ -14,7 +14,7 @@ use crate::{build, cache, conda, process, slang};
 pub enum Toolset {
     /// `glslangValidator` 12, `glslc` 2023, and `spirv-as`, `-dis`, `-val`, `-opt` and `-link` 2023.
     Glslang12,
-    /// The same programs of today: glslang 16. From conda-forge, or from Debian sid without micromamba.
+    /// The same programs of today: glslang 16 from conda-forge, or 15 from Debian 13 without micromamba.
     Glslang16,
     /// `clang-15` and `llvm-spirv-15`.
     Llvm15,
@@ -60,7 +60,7 @@ impl Toolset {
             Self::Glslang12 => from_debian("glslang-12", Suite::Bookworm, KHRONOS_PACKAGES, KHRONOS),
             Self::Glslang16 => match conda::prefix()? {
                 Some(prefix) => Ok(prefix.join("bin")),
-                None => from_debian("glslang-16", Suite::Sid, KHRONOS_PACKAGES, KHRONOS),
+                None => from_debian("glslang-15", Suite::Trixie, KHRONOS_PACKAGES, KHRONOS),
             },
             Self::Llvm15 => llvm("llvm-15", &["clang-15", "llvm-spirv-15"], &["clang-15", "llvm-spirv-15"]),
             Self::Llvm22 => llvm("llvm-22", &["clang-22", "llvm-22"], LLVM_22),
@@ -88,7 +88,7 @@ impl Toolset {
 
 fn from_debian(name: &str, suite: Suite, packages: &[&str], programs: &[&str]) -> Result<PathBuf> {
     let folder = cache::provide(name, |folder| {
-        let dependencies = if suite == Suite::Sid { Dependencies::All } else { Dependencies::Missing };
+        let dependencies = if suite == Suite::Trixie { Dependencies::All } else { Dependencies::Missing };
         debian::unpack(folder, suite, packages, dependencies)?;
         programs.iter().try_for_each(|program| debian::wrap(folder, program, ""))
     })?;

@@ -93,7 +93,12 @@ impl Gpu {
 
     /// A sampler that repeats the image.
     pub fn sampler(&self, filter: vk::Filter) -> Result<Sampler> {
+        self.sampler_with(filter, vk::SamplerAddressMode::REPEAT)
+    }
+
+    pub fn sampler_with(&self, filter: vk::Filter, edges: vk::SamplerAddressMode) -> Result<Sampler> {
         let info = vk::SamplerCreateInfo::default().mag_filter(filter).min_filter(filter).max_lod(vk::LOD_CLAMP_NONE);
+        let info = info.address_mode_u(edges).address_mode_v(edges);
         // SAFETY: the structure points at nothing.
         Ok(Sampler(Arc::new(self.own(unsafe { self.raw().create_sampler(&info, None) })?)))
     }

@@ -2,9 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use vkfp_cts::deqp::{self, Flags};
-
-/// The model recurses as deeply as a case does. Only the pages in use cost memory.
-const STACK_SIZE: usize = 1 << 30;
+use vkfp_cts::model::STACK_SIZE;
 
 fn main() -> ExitCode {
     let flags = Flags::parse();

@@ -145,9 +145,11 @@ impl Stage {
             (Task, _) => (INVOCATION.into(), "invocation.0", "emit_mesh_tasks(0, 0, 0);".into()),
             (Mesh, _) => (INVOCATION.into(), "invocation.0", "set_mesh_outputs(0, 0);".into()),
             (Kernel, _) => ("#built_in 28 input invocation: u64x3;".into(), "u32(invocation.0)", String::new()),
-            (Vertex, Fragment) => {
-                (CORNER.into(), "vertex", "position = f32x4(f32(vertex & 1) * 2 - 1, f32(vertex & 2) - 1, 0, 1);".into())
-            }
+            (Vertex, Fragment) => (
+                CORNER.into(),
+                "vertex",
+                "position = f32x4(f32(vertex & 1) * 2 - 1, f32(vertex & 2) - 1, 0, 1);".into(),
+            ),
             (Vertex, _) => {
                 let half = TARGET_SIDE;
                 let [x, y] = ['%', '/'].map(|operator| format!("f32(vertex {operator} {FRAME_SIDE} * 2 + 1) - {half}"));
@@ -165,7 +167,9 @@ impl Stage {
             ),
             (TessellationEvaluation, _) => (FORWARDED.into(), "forwarded[0]", String::new()),
             (Geometry, _) => ("input forwarded: [u32; 1];".into(), "forwarded[0]", String::new()),
-            (Fragment, Vertex) => ("input forwarded: u32; output colour: u32;".into(), "0", "colour = forwarded;".into()),
+            (Fragment, Vertex) => {
+                ("input forwarded: u32; output colour: u32;".into(), "0", "colour = forwarded;".into())
+            }
             (Fragment, _) => (
                 "#built_in 15 input pixel: f32x4; output colour: u32;".into(),
                 &*format!("u32(pixel.1) * {FRAME_SIDE} + u32(pixel.0)"),
@@ -200,7 +204,8 @@ impl Stage {
         let (count, entry_point) = (LANES * workgroups, self.entry_point(self));
         let mut source = format!("{case}\n{entry_point}storage results: [u32; {count}] = [{UNWRITTEN}..];\n");
         let mut start = String::from(if matches!(self, Vertex | Fragment) { "colour = i;" } else { "" });
-        if ["ballot(", "lanes(", "first(", "sum(", "largest(", "elect(", "all("].iter().any(|name| case.contains(name)) {
+        let mut words = case.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        if words.any(|word| ["ballot", "lanes", "first", "sum", "largest", "elect", "all"].contains(&word)) {
             // Vulkan leaves the make-up of subgroups to the device, so each invocation reports its seat to the model.
             start += "seats[i] = first(i) << 8 | lane();";
             source += &format!(

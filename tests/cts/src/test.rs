@@ -145,7 +145,8 @@ impl Plan<'_> {
         if self.outcome.edges.iter().any(|edge| edge.level > Self::CONTROL_LEVELS) {
             return Err(TOO_LARGE);
         }
-        let modules = spirv::write(Request { control: Some(&self.outcome.edges), ..self.request() });
+        let style = Style { reversed_blocks: false, ..self.test.style };
+        let modules = spirv::write(Request { control: Some(&self.outcome.edges), style, ..self.request() });
         if modules.inlined_bodies > Self::CONTROL_BODIES { Err(TOO_LARGE) } else { Ok(modules) }
     }
 

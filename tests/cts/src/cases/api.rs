@@ -34,7 +34,13 @@ pub(super) fn add(cases: &mut Cases) {
     cases.host("api.pointer.stable", stable);
     cases.host("api.pointer.neighbours_fault", neighbours_fault);
     cases.host("api.fault.query_takes_it", query_takes_it);
-    let waits = [("fence", Wait::Fence), ("fence_status", Wait::FenceStatus), ("timeline", Wait::Timeline), ("queue", Wait::Queue), ("device", Wait::Device)];
+    let waits = [
+        ("fence", Wait::Fence),
+        ("fence_status", Wait::FenceStatus),
+        ("timeline", Wait::Timeline),
+        ("queue", Wait::Queue),
+        ("device", Wait::Device),
+    ];
     for (name, wait) in waits {
         for (kind, test) in faults::kinds().into_iter().chain([("none", chain_to(3))]) {
             cases.host(format!("api.fault.wait_on_{name}.{kind}"), move |context| wait_for_fault(context, &test, wait));
@@ -44,7 +50,12 @@ pub(super) fn add(cases: &mut Cases) {
 
 fn properties(context: &Context) -> Verdict {
     let host::FunctionPointers { features, properties } = context.extension()?;
-    let flags = [features.non_uniform_function_pointer_calls, features.fault_query, properties.non_uniform_function_pointer_call_native, properties.image_access];
+    let flags = [
+        features.non_uniform_function_pointer_calls,
+        features.fault_query,
+        properties.non_uniform_function_pointer_call_native,
+        properties.image_access,
+    ];
     ensure(features.function_pointers == vk::TRUE, || "functionPointers is not supported".into())?;
     ensure(flags.iter().all(|&flag| flag <= vk::TRUE), || format!("{flags:?} are not all VkBool32"))?;
     ensure(!properties.supported_stages.is_empty(), || "no stage is supported".into())?;
@@ -71,7 +82,10 @@ fn combinations(gpu: &host::Gpu) -> Verdict {
     for bits in 0..8 {
         let asked = [0, 1, 2].map(|bit| bits >> bit & 1 == 1);
         let is_possible = asked.iter().zip(has).all(|(&asked, has)| !asked || has == vk::TRUE);
-        let (result, wanted) = (create_device(gpu, asked), if is_possible { vk::Result::SUCCESS } else { vk::Result::ERROR_FEATURE_NOT_PRESENT });
+        let (result, wanted) = (
+            create_device(gpu, asked),
+            if is_possible { vk::Result::SUCCESS } else { vk::Result::ERROR_FEATURE_NOT_PRESENT },
+        );
         ensure(result == wanted, || format!("asking for {asked:?} of {has:?} gives {result:?}"))?;
     }
     Ok(format!("the device has {has:?}"))
@@ -84,7 +98,7 @@ fn each_combination(context: &Context) -> Verdict {
 
 fn missing_feature(context: &Context) -> Verdict {
     context.extension()?;
-    let gpu = context.open(&context.options().setting("non_uniform_calls", false))?;
+    let gpu = context.open(&context.options().setting("uniform_calls_only", true))?;
     let features = gpu.info().function_pointers.unwrap_or_default().features;
     ensure(features.non_uniform_function_pointer_calls == vk::FALSE, || "the setting left the feature on".into())?;
     combinations(&gpu)
@@ -135,8 +149,10 @@ fn stable(context: &Context) -> Verdict {
     let specialized = Test { source: test.source.replace("MODE = 0;", "MODE = 0 -> 1;").into(), ..test.clone() };
     let table = |loaded: &Loaded<'_>| loaded.buffer("table").map(host::Buffer::read::<u32>);
     let first = context.load(&test, |loaded| loaded.check(&loaded.pipeline()?).map(|_| table(&loaded)))?;
-    for (gpu, test) in [(context.gpu()?, specialized), (context.open(&context.options())?, test.stack(Stack::Depth(9)))] {
-        let second = context.load_on(&gpu, &test, |loaded| loaded.check(&loaded.pipeline()?).map(|_| table(&loaded)))?;
+    for (gpu, test) in [(context.gpu()?, specialized), (context.open(&context.options())?, test.stack(Stack::Depth(9)))]
+    {
+        let second =
+            context.load_on(&gpu, &test, |loaded| loaded.check(&loaded.pipeline()?).map(|_| table(&loaded)))?;
         ensure(second == first, || format!("the values were {first:?}, and then {second:?}"))?;
     }
     Ok(format!("always {:?}", first.unwrap_or_default()))
@@ -145,16 +161,25 @@ fn stable(context: &Context) -> Verdict {
 /// Values next to valid ones are those that a range check is likeliest to let through.
 fn neighbours_fault(context: &Context) -> Verdict {
     require(context.options().fault_query, "faultQuery")?;
-    let test = with_leaves("storage table: [Op; 64] = [twice, square, flip, stir..]; fn test(i: u32) -> u32 { return table[i](i); }");
+    let test = with_leaves(
+        "storage table: [Op; 64] = [twice, square, flip, stir..]; fn test(i: u32) -> u32 { return table[i](i); }",
+    );
     context.load(&test, |loaded| {
-        let (table, results) = (loaded.buffer("table").expect("the table"), loaded.buffer("results").expect("the results"));
+        let (table, results) =
+            (loaded.buffer("table").expect("the table"), loaded.buffer("results").expect("the results"));
         let valid = table.read::<u32>()[..4].to_vec();
-        let near = |value: u32| (1..8).flat_map(move |step| [value.wrapping_add(step), value.wrapping_sub(step), value ^ 1 << (4 * step + 3)]);
-        let invalid: BTreeSet<u32> = valid.iter().copied().flat_map(near).filter(|value| *value != 0 && !valid.contains(value)).collect();
+        let near = |value: u32| {
+            (1..8)
+                .flat_map(move |step| [value.wrapping_add(step), value.wrapping_sub(step), value ^ 1 << (4 * step + 3)])
+        };
+        let invalid: BTreeSet<u32> =
+            valid.iter().copied().flat_map(near).filter(|value| *value != 0 && !valid.contains(value)).collect();
         table.write(&Vec::from_iter(invalid.iter().copied().cycle().take(64)));
         loaded.pipeline()?.run(&loaded)?;
         let fault = loaded.gpu.take_fault()?;
-        ensure(fault.as_ref().is_some_and(|fault| fault.0 == ShaderFaultKind::WRONG_SIGNATURE), || format!("the fault is {fault:?}"))?;
+        ensure(fault.as_ref().is_some_and(|fault| fault.0 == ShaderFaultKind::WRONG_SIGNATURE), || {
+            format!("the fault is {fault:?}")
+        })?;
         let ran = results.read::<u32>().iter().position(|&result| result != UNWRITTEN);
         ensure(ran.is_none(), || format!("a call through {:#x} returned", table.read::<u32>()[ran.unwrap_or(0)]))?;
         Ok(format!("{} values fault", invalid.len().min(64)))
@@ -216,7 +241,9 @@ fn submit_and_wait(loaded: &Loaded<'_>, pipeline: &Runnable, wait: Wait) -> Resu
                     status => break status.map(drop),
                 }
             },
-            Wait::Timeline => device.wait_semaphores(&vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&[1]), u64::MAX),
+            Wait::Timeline => {
+                device.wait_semaphores(&vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&[1]), u64::MAX)
+            }
             Wait::Queue => device.queue_wait_idle(queue),
             Wait::Device => device.device_wait_idle(),
         };

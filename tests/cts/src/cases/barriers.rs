@@ -24,7 +24,10 @@ const SHAPES: [(&str, &str); 12] = [
     ("in_loop", "for k in 0..n % 3 { v = v + NEXT(n - 1, v + k); TRADE }"),
     ("in_helper", "v = select(n & 1 == 0, mirror, rotate)(v); if n > 0 { v = v / 2 + NEXT(n - 1, v); }"),
     ("after_divergent_recursion", "v = v + wander(v % 37); TRADE if n > 0 { v = v / 2 + NEXT(n - 1, v); }"),
-    ("after_divergent_pointer", "v = select(v & 1 == 0, twice, stir)(v); TRADE if n > 0 { v = v / 2 + NEXT(n - 1, v); }"),
+    (
+        "after_divergent_pointer",
+        "v = select(v & 1 == 0, twice, stir)(v); TRADE if n > 0 { v = v / 2 + NEXT(n - 1, v); }",
+    ),
     (
         "after_divergent_calls_in_cycle",
         "if n > 99 { if n > 100 { return NEXT(n - 1, v) / 2 + n; } return v; }
@@ -53,7 +56,11 @@ pub(super) fn add(cases: &mut Cases) {
             }
             let stages = [Stage::Compute, Stage::Kernel, Stage::Task, Stage::Mesh];
             let count = if calls == Calls::Mutual { 1 } else { stages.len() };
-            cases.in_stages(format!("barrier.{name}.{called}"), &stages[..count], &Test { workgroups: 2, ..family.test(calls) });
+            cases.in_stages(
+                format!("barrier.{name}.{called}"),
+                &stages[..count],
+                &Test { workgroups: 2, ..family.test(calls) },
+            );
         }
     }
 }

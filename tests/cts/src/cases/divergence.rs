@@ -25,7 +25,10 @@ const SITES: [(&str, &str); 15] = [
     ("nested_loop", "for k in 0..i % 3 { for m in k..i % 4 { x = OP(x + m); } x = OP(x); }"),
     ("loop_condition", "var k = 0; while (OP(x + k) & 3 != 0) & (k < 6) { k = k + 1; } x = x + k;"),
     ("break", "var y = 0; for k in 0..6 { y = OP(x + k); if y & 3 == 1 { break; } x = x + y; } x = x ^ y;"),
-    ("continue", "for k in 0..5 { if (i + k) % 3 == 0 { continue; } x = OP(x); if x & 4 == 0 { continue; } x = x + k; }"),
+    (
+        "continue",
+        "for k in 0..5 { if (i + k) % 3 == 0 { continue; } x = OP(x); if x & 4 == 0 { continue; } x = x + k; }",
+    ),
     ("return_in_loop", "for k in 0..4 { for m in 0..3 { x = OP(x + m); if x % 5 == 0 { return x + k; } } }"),
     ("after_early_return", "if i % 4 == 1 { return 9; } x = OP(x); if x & 2 == 0 { return x; } x = OP(x);"),
     ("in_phi", "x = choose(i & 4 == 0, OP(x), choose(i & 8 == 0, x, OP(x + 5)));"),
@@ -49,7 +52,10 @@ pub(super) fn add(cases: &mut Cases) {
         for targets in [1, 2, 3, 8, 9, 17, 64] {
             let promises = [("plain", ""), ("decorated", if name == "uniform" { "#uniform" } else { "#non_uniform" })];
             for (decorated, promise) in promises {
-                cases.add(format!("divergence.{name}.targets_{targets}.{decorated}"), dispatch(targets, 1, pattern, promise));
+                cases.add(
+                    format!("divergence.{name}.targets_{targets}.{decorated}"),
+                    dispatch(targets, 1, pattern, promise),
+                );
             }
             cases.add(format!("divergence.{name}.targets_{targets}.six_sites"), dispatch(targets, 6, pattern, ""));
         }
@@ -62,7 +68,8 @@ pub(super) fn add(cases: &mut Cases) {
         fn scan(x: u32) -> u32 { var y = x; for k in 0..5 { y = y * 3 + 1; if y & 6 == 2 { break; } } return y; }";
     const RECURSES: &str = "fn search(x: u32) -> u32 { if x & 3 == 0 { return x; } return search(x * 2) / 3 + x; }
         fn scan(x: u32) -> u32 { if x & 1 == 0 { return x + 1; } return table[x >> 1 & 3](x * 2) / 5 + x; }";
-    let callees = [("leaves", "", "flip, stir"), ("early_exits", EXITS, "search, scan"), ("recursive", RECURSES, "search, scan")];
+    let callees =
+        [("leaves", "", "flip, stir"), ("early_exits", EXITS, "search, scan"), ("recursive", RECURSES, "search, scan")];
     for (name, site) in SITES {
         for (kind, declarations, targets) in callees {
             let test = with_leaves(format!(

@@ -23,7 +23,8 @@ pub fn join<T>(items: impl IntoIterator<Item = T>, separator: &str, text: impl F
 
 /// Functions `f0` and on of the type `Op`. `attributes` comes before each.
 pub fn numbered_leaves(count: u32, attributes: impl Fn(u32) -> String) -> String {
-    let leaf = |k| format!("{} fn f{k}(x: u32) -> u32 {{ return (x ^ {}) * {} + {k}; }}\n", attributes(k), k * 37, 2 * k + 3);
+    let leaf =
+        |k| format!("{} fn f{k}(x: u32) -> u32 {{ return (x ^ {}) * {} + {k}; }}\n", attributes(k), k * 37, 2 * k + 3);
     format!("type Op = fn(u32) -> u32;\n{}", join(0..count, "", leaf))
 }
 

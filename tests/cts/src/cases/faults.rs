@@ -64,12 +64,17 @@ fn fault(cause: (&str, &str, &str), place: (&str, &str, &str), lanes: &str) -> T
          storage marks: [u32; 64] = [0..]; {callers}
          fn test(i: u32) -> u32 {{ let bad = {lanes}; {body} }}"
     ));
-    test.stack(Stack::Depth(DEPTH)).expect(if name.starts_with("overflow") { Expect::Overflow(DEPTH) } else { Expect::Model })
+    test.stack(Stack::Depth(DEPTH)).expect(if name.starts_with("overflow") {
+        Expect::Overflow(DEPTH)
+    } else {
+        Expect::Model
+    })
 }
 
 /// One cause of each kind, in one lane.
 pub fn kinds() -> [(&'static str, Test); 3] {
-    [("null", 0), ("signature", 4), ("overflow", 7)].map(|(name, cause)| (name, fault(CAUSES[cause], PLACES[0], ONE_LANE)))
+    [("null", 0), ("signature", 4), ("overflow", 7)]
+        .map(|(name, cause)| (name, fault(CAUSES[cause], PLACES[0], ONE_LANE)))
 }
 
 pub(super) fn add(cases: &mut Cases) {
@@ -80,30 +85,46 @@ pub(super) fn add(cases: &mut Cases) {
         for (name, lanes) in [("no_lane", "i == 99"), ("odd_lanes", "i & 1 == 1"), ("every_lane", "i < 99")] {
             cases.add(format!("fault.{}.{name}", cause.0), fault(cause, PLACES[0], lanes));
         }
-        cases.add(format!("fault.{}.integer_spelling", cause.0), fault(cause, PLACES[0], ONE_LANE).spelling(Spelling::Integer));
+        cases.add(
+            format!("fault.{}.integer_spelling", cause.0),
+            fault(cause, PLACES[0], ONE_LANE).spelling(Spelling::Integer),
+        );
     }
     for (kind, test) in kinds() {
         for stage in Stage::SHADERS.into_iter().chain([Stage::Kernel]) {
             cases.add(format!("fault.{kind}.query.{}", stage.name()), test.stage(stage));
-            cases.add(format!("fault.{kind}.device_lost.{}", stage.name()), Test { fault_query: false, ..test.stage(stage) });
+            cases.add(
+                format!("fault.{kind}.device_lost.{}", stage.name()),
+                Test { fault_query: false, ..test.stage(stage) },
+            );
         }
         let test = test.style(|style| style.source_lines = true);
         cases.host(format!("fault.{kind}.message"), move |context| {
             let message = context.run(&test)?;
-            let (function, call) = if kind == "overflow" { ("chain", "let rest = chain(") } else { ("risky", "fn risky(") };
+            let (function, call) =
+                if kind == "overflow" { ("chain", "let rest = chain(") } else { ("risky", "fn risky(") };
             let line = test.source.lines().position(|line| line.contains(call)).unwrap_or_default() + 1;
             let is_placed = message.contains(function) && message.contains(&format!("{FILE_NAME}:{line}"));
-            ensure(is_placed, || format!("`{message}` does not name {function} at {FILE_NAME}:{line}")).map(|()| message)
+            ensure(is_placed, || format!("`{message}` does not name {function} at {FILE_NAME}:{line}"))
+                .map(|()| message)
         });
     }
 
     // More turns than the 65,535 at which some drivers end every loop.
     let long_runs = [
-        ("many_calls", "if n == 0 { return x; } var r = x; for k in 0..41 { r = r / 2 + long(n - 1, r + k); } return r;"),
-        ("long_loops", "if n == 0 { return x; } var r = x; for k in 0..24000 { r = r * 5 + (r >> 9); } return long(n - 1, r) / 2 + r;"),
+        (
+            "many_calls",
+            "if n == 0 { return x; } var r = x; for k in 0..41 { r = r / 2 + long(n - 1, r + k); } return r;",
+        ),
+        (
+            "long_loops",
+            "if n == 0 { return x; } var r = x; for k in 0..24000 { r = r * 5 + (r >> 9); } return long(n - 1, r) / 2 + r;",
+        ),
     ];
     for (name, body) in long_runs {
-        let source = format!("fn long(n: u32, x: u32) -> u32 {{ {body} }} fn test(i: u32) -> u32 {{ return long(select(i == 5, 3, 0), i); }}");
+        let source = format!(
+            "fn long(n: u32, x: u32) -> u32 {{ {body} }} fn test(i: u32) -> u32 {{ return long(select(i == 5, 3, 0), i); }}"
+        );
         cases.add(format!("fault.loop.{name}"), Test::new(source).expect(Expect::RightOrCutShort));
     }
 }

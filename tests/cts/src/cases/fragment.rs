@@ -36,7 +36,12 @@ const DERIVATIVES: [(&str, &str, &str, &str); 7] = [
         EACH_QUAD,
         "r",
     ),
-    ("implicit_level", "if n == 0 { return lookup(y); } return NEXT(n - 1, x >> 1, y * SALT) / 2 + lookup(y + n);", EACH_QUAD, "r"),
+    (
+        "implicit_level",
+        "if n == 0 { return lookup(y); } return NEXT(n - 1, x >> 1, y * SALT) / 2 + lookup(y + n);",
+        EACH_QUAD,
+        "r",
+    ),
 ];
 
 const LOOKUP: &str = "constant picture: sampled = 2;
@@ -45,9 +50,18 @@ fn lookup(y: u32) -> u32 { let eighth = bitcast f32(0x3e000000);
 
 /// `LEAVE` ends the invocation or its effects. `marks` shows which stores took place.
 const EXITS: [(&str, &str); 4] = [
-    ("in_leaf", "if n == 0 { if x & 4 == 0 { LEAVE } return y; } let r = NEXT(n - 1, x >> 1, y); marks[y] = r + n; return r * SALT;"),
-    ("on_the_way_down", "marks[y] = n + 1; if x % 5 == 0 { LEAVE } if n == 0 { return x; } return NEXT(n - 1, x >> 1, y) / 2 + SALT;"),
-    ("on_the_way_up", "if n == 0 { return x; } let r = NEXT(n - 1, x >> 1, y); if r % 3 == 0 { LEAVE } marks[y] = r; return r * SALT + 1;"),
+    (
+        "in_leaf",
+        "if n == 0 { if x & 4 == 0 { LEAVE } return y; } let r = NEXT(n - 1, x >> 1, y); marks[y] = r + n; return r * SALT;",
+    ),
+    (
+        "on_the_way_down",
+        "marks[y] = n + 1; if x % 5 == 0 { LEAVE } if n == 0 { return x; } return NEXT(n - 1, x >> 1, y) / 2 + SALT;",
+    ),
+    (
+        "on_the_way_up",
+        "if n == 0 { return x; } let r = NEXT(n - 1, x >> 1, y); if r % 3 == 0 { LEAVE } marks[y] = r; return r * SALT + 1;",
+    ),
     (
         "in_loop",
         "var r = x; for k in 0..n % 3 { if (r + k) % 7 == 0 { LEAVE } r = r / 2 + NEXT(n - 1, x >> 1, y); marks[y] = r; } return r + SALT;",
@@ -56,7 +70,9 @@ const EXITS: [(&str, &str); 4] = [
 
 fn add_family(cases: &mut Cases, name: &str, body: &str, test: &str) {
     let declarations = &format!("{DECLARATIONS}{}", if body.contains("lookup") { LOOKUP } else { "" });
-    for (calls, test) in (Family { declarations, signature: "(n: u32, x: u32, y: u32) -> u32", body, test, pick: "x & 2 == 0" }).tests() {
+    for (calls, test) in
+        (Family { declarations, signature: "(n: u32, x: u32, y: u32) -> u32", body, test, pick: "x & 2 == 0" }).tests()
+    {
         cases.add(format!("reconvergence.{name}.{calls}"), test.stage(Stage::Fragment));
     }
 }
@@ -66,7 +82,12 @@ pub(super) fn add(cases: &mut Cases) {
         let test = format!("{call} return {result};");
         add_family(cases, &format!("derivative.all_pixels.{name}"), body, &test);
         // Helper invocations must make the calls too, since their results feed their neighbours' derivatives.
-        add_family(cases, &format!("derivative.with_helpers.{name}"), body, &format!("if i % 3 == 1 {{ demote(); }} {test}"));
+        add_family(
+            cases,
+            &format!("derivative.with_helpers.{name}"),
+            body,
+            &format!("if i % 3 == 1 {{ demote(); }} {test}"),
+        );
     }
     for (name, body) in EXITS {
         for exit in ["discard", "terminate", "demote"] {

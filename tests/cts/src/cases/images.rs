@@ -35,12 +35,18 @@ pub(super) fn add(cases: &mut Cases) {
             let family = Family {
                 declarations: &format!("{resources} {others} {POINT}"),
                 signature: &format!("(n: u32, x: u32, a: {ty}, b: {ty}) -> u32"),
-                body: &format!("var r = {a} * SALT; if n > 0 {{ r = r + NEXT(n - 1, x >> 1, b, a) * 7; }} return r / 2 + {b};"),
+                body: &format!(
+                    "var r = {a} * SALT; if n > 0 {{ r = r + NEXT(n - 1, x >> 1, b, a) * 7; }} return r / 2 + {b};"
+                ),
                 test: &format!("let x = stir(i + 1); return NEXT(i % LEVELS, x, {arguments});"),
                 ..Family::DIVERGENT
             };
             for (calls, test) in family.tests() {
-                cases.in_stages(format!("signature.image.{handle}.{passing}.{calls}"), &[Stage::Compute, Stage::Fragment], &test);
+                cases.in_stages(
+                    format!("signature.image.{handle}.{passing}.{calls}"),
+                    &[Stage::Compute, Stage::Fragment],
+                    &test,
+                );
             }
         }
     }

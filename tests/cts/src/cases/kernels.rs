@@ -13,7 +13,16 @@ const ARGUMENTS: [(&str, &[(&str, &str)]); 10] = [
     ("words", &[("u32", "77"), ("f32", "1234"), ("i32", "0xfffffff0")]),
     ("bytes", &[("u8", "201"), ("u8", "7"), ("u32", "77"), ("u8", "130")]),
     ("mixed_widths", &[("u8", "201"), ("u16", "40000"), ("u64", "0x1234567890"), ("u16", "9"), ("f32", "5")]),
-    ("vectors", &[("u32", "1"), ("u32x2", "u32x2(2, 3)"), ("f32x3", "f32x3(4, 5, 6)"), ("u32", "7"), ("u32x4", "u32x4(8, 9, 10, 11)")]),
+    (
+        "vectors",
+        &[
+            ("u32", "1"),
+            ("u32x2", "u32x2(2, 3)"),
+            ("f32x3", "f32x3(4, 5, 6)"),
+            ("u32", "7"),
+            ("u32x4", "u32x4(8, 9, 10, 11)"),
+        ],
+    ),
     ("struct", &[("u32", "1"), ("(u32, f32, u32)", "(2, 3, 4)"), ("u32", "5")]),
     ("padded_struct", &[("u8", "1"), ("(u8, u64, u16)", "(2, 0x300000004, 5)"), ("u8", "6")]),
     ("nested_struct", &[("(u32, (u32x2, u32), [u32; 3])", "(1, (u32x2(2, 3), 4), [5, 6, 7])"), ("u32", "8")]),
@@ -76,7 +85,9 @@ const MEMORY: [(&str, &str); 9] = [
 
 fn with_arguments(arguments: &[(&str, &str)]) -> Test {
     let declared = join(arguments.iter().enumerate(), "\n", |(k, (ty, value))| format!("push a{k}: {ty} = {value};"));
-    let used = join(arguments.iter().enumerate(), " ", |(k, (ty, _))| format!("h = h * 31 + {};", digest(&parse_type(ty), &format!("a{k}"))));
+    let used = join(arguments.iter().enumerate(), " ", |(k, (ty, _))| {
+        format!("h = h * 31 + {};", digest(&parse_type(ty), &format!("a{k}")))
+    });
     with_leaves(format!("{declared}\nfn test(i: u32) -> u32 {{ var h = i; {used} return h; }}")).stage(Stage::Kernel)
 }
 
@@ -89,16 +100,25 @@ pub(super) fn add(cases: &mut Cases) {
     for (name, arguments) in ARGUMENTS.into_iter().chain([("many", &many[..]), ("many_bytes", &one_large)]) {
         cases.add(format!("kernel.arguments.{name}.by_value"), with_arguments(arguments));
         if arguments.iter().any(|(ty, _)| ty.starts_with('(')) {
-            cases.add(format!("kernel.arguments.{name}.by_val_pointer"), with_arguments(arguments).style(|style| style.by_val = true));
+            cases.add(
+                format!("kernel.arguments.{name}.by_val_pointer"),
+                with_arguments(arguments).style(|style| style.by_val = true),
+            );
         }
     }
-    let changed = with_leaves("push pair: (u32, u32) = (3, 4); fn test(i: u32) -> u32 { pair.0 = pair.0 + i; return pair.0 * pair.1; }");
+    let changed = with_leaves(
+        "push pair: (u32, u32) = (3, 4); fn test(i: u32) -> u32 { pair.0 = pair.0 + i; return pair.0 * pair.1; }",
+    );
     cases.add("kernel.arguments.struct_is_a_copy", changed.stage(Stage::Kernel).style(|style| style.by_val = true));
 
     // llvm-spirv-15 writes SPIR-V 1.0, with `Function` storage and with blocks before their dominators.
-    for (spelled, spelling, is_old) in [("code_section", Spelling::CodeSection, false), ("function_storage", Spelling::FunctionStorage, true)] {
+    for (spelled, spelling, is_old) in
+        [("code_section", Spelling::CodeSection, false), ("function_storage", Spelling::FunctionStorage, true)]
+    {
         let styled = |test: Test| {
-            test.stage(Stage::Kernel).spelling(spelling).style(|style| (style.reversed_blocks, style.minor_version) = (is_old, if is_old { 0 } else { 4 }))
+            test.stage(Stage::Kernel)
+                .spelling(spelling)
+                .style(|style| (style.reversed_blocks, style.minor_version) = (is_old, if is_old { 0 } else { 4 }))
         };
         for (name, declarations, body) in spellings::OPERATIONS {
             let test = with_leaves(format!("{declarations}\nfn test(i: u32) -> u32 {{ {body} }}"));

@@ -80,7 +80,11 @@ pub(super) fn add(cases: &mut Cases) {
     for (name, source) in PROGRAMS {
         for (spelled, spelling) in [("typed", Spelling::CodeSection), ("integer", Spelling::Integer)] {
             let test = with_leaves(source).spelling(spelling);
-            cases.in_stages(format!("library.{name}.{spelled}"), &[Stage::Compute, Stage::Vertex, Stage::Fragment], &test);
+            cases.in_stages(
+                format!("library.{name}.{spelled}"),
+                &[Stage::Compute, Stage::Vertex, Stage::Fragment],
+                &test,
+            );
         }
     }
     cases.in_stages("library.every_stage", &Stage::SHADERS, &with_leaves(MATERIALS));

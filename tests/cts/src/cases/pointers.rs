@@ -101,10 +101,16 @@ pub(super) fn add(cases: &mut Cases) {
     }
 
     for (name, body) in LOCALS {
-        let test = "let x = stir(i + 1); var p = i; var q = x; let r = NEXT(i % LEVELS, x, &p, &q); return r + p * 3 + q * 5;";
-        let family = Family { declarations: "type P = *function u32;", signature: PAIR, body, test, ..Family::DIVERGENT };
+        let test =
+            "let x = stir(i + 1); var p = i; var q = x; let r = NEXT(i % LEVELS, x, &p, &q); return r + p * 3 + q * 5;";
+        let family =
+            Family { declarations: "type P = *function u32;", signature: PAIR, body, test, ..Family::DIVERGENT };
         for (calls, test) in family.tests() {
-            cases.in_stages(format!("signature.pointer.callers_local.{name}.{calls}"), &[Stage::Compute, Stage::Kernel], &test);
+            cases.in_stages(
+                format!("signature.pointer.callers_local.{name}.{calls}"),
+                &[Stage::Compute, Stage::Kernel],
+                &test,
+            );
         }
     }
 

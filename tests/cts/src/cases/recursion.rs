@@ -8,19 +8,52 @@ const BODIES: [(&str, &str); 16] = [
     ("linear", "if n == 0 { return x; } return NEXT(n - 1, x >> 1) / SALT + x;"),
     ("accumulating", "if n == 0 { return 1; } return x * SALT + NEXT(n - 1, x >> 1);"),
     ("fibonacci", "if n < 2 { return n + x; } return NEXT(n - 1, x >> 1) + NEXT(n - 2, x * SALT);"),
-    ("three_calls", "if n == 0 { return x; } return NEXT(n - 1, x >> 1) * SALT ^ NEXT(n / 2, x + 1) - NEXT(0, x >> 2);"),
+    (
+        "three_calls",
+        "if n == 0 { return x; } return NEXT(n - 1, x >> 1) * SALT ^ NEXT(n / 2, x + 1) - NEXT(0, x >> 2);",
+    ),
     ("nested_argument", "if n == 0 { return x * SALT + 1; } return NEXT(n / 2, NEXT(n - 1, x >> 1) + n);"),
-    ("result_as_condition", "if n == 0 { return x; } if NEXT(n - 1, x >> 1) & 4 == 0 { return NEXT(n / 2, x + SALT) + 1; } return n;"),
-    ("either_branch", "if n == 0 { return x; } var r = n; if x & 1 == 0 { r = NEXT(n - 1, x >> 1) * SALT; } else { r = r + NEXT(n - 1, x / 3); } return r ^ x;"),
-    ("switch", "if n == 0 { return x; } var r = x; switch x & 3 { { r = NEXT(n - 1, x >> 2); } { return NEXT(n / 2, x / 5) + SALT; } { } { r = r / 7; } } return r * 3 + n;"),
+    (
+        "result_as_condition",
+        "if n == 0 { return x; } if NEXT(n - 1, x >> 1) & 4 == 0 { return NEXT(n / 2, x + SALT) + 1; } return n;",
+    ),
+    (
+        "either_branch",
+        "if n == 0 { return x; } var r = n; if x & 1 == 0 { r = NEXT(n - 1, x >> 1) * SALT; } else { r = r + NEXT(n - 1, x / 3); } return r ^ x;",
+    ),
+    (
+        "switch",
+        "if n == 0 { return x; } var r = x; switch x & 3 { { r = NEXT(n - 1, x >> 2); } { return NEXT(n / 2, x / 5) + SALT; } { } { r = r / 7; } } return r * 3 + n;",
+    ),
     ("in_loop", "var r = x; for k in 0..n % 3 { r = r * SALT + NEXT(n - 1, x >> k); } return r;"),
-    ("in_nested_loop", "var r = x; if n > 0 { for k in 0..2 { for m in 0..x >> k & 1 { r = r * SALT + NEXT(n - 1, x >> 2); } r = r + k; } } return r;"),
-    ("in_loop_condition", "if n == 0 { return x; } var k = 0; while (NEXT(n - 1, x >> k) & 1 == 0) & (k < 1) { k = k + 1; } return x * SALT + k >> 1;"),
-    ("break", "var r = x; if n > 0 { for k in 0..3 { r = NEXT(n - 1, x >> k) + k; if r & 3 != 0 { break; } r = r * SALT; } } return r + n;"),
-    ("continue", "var r = x; if n > 0 { for k in 0..3 { if x >> k & 1 == 0 { continue; } r = r + NEXT(n - 1, x >> 3); if r & 1 == 0 { continue; } r = r * SALT; } } return r;"),
-    ("return_in_loop", "if n > 0 { for k in 0..3 { let r = NEXT(n - 1, x >> k); if r % 3 != 0 { return r * SALT + k >> 1; } } } return x;"),
-    ("local_array", "var own = [x, n, x + SALT, 9]; if n > 0 { own[x & 3] = NEXT(n - 1, x >> 1); } return own[own[1] & 3] + own[0];"),
-    ("leaf_pointer", "let op = select(x & 1 == 0, twice, flip); if n == 0 { return op(x); } return op(NEXT(n - 1, op(x) >> 2) + SALT);"),
+    (
+        "in_nested_loop",
+        "var r = x; if n > 0 { for k in 0..2 { for m in 0..x >> k & 1 { r = r * SALT + NEXT(n - 1, x >> 2); } r = r + k; } } return r;",
+    ),
+    (
+        "in_loop_condition",
+        "if n == 0 { return x; } var k = 0; while (NEXT(n - 1, x >> k) & 1 == 0) & (k < 1) { k = k + 1; } return x * SALT + k >> 1;",
+    ),
+    (
+        "break",
+        "var r = x; if n > 0 { for k in 0..3 { r = NEXT(n - 1, x >> k) + k; if r & 3 != 0 { break; } r = r * SALT; } } return r + n;",
+    ),
+    (
+        "continue",
+        "var r = x; if n > 0 { for k in 0..3 { if x >> k & 1 == 0 { continue; } r = r + NEXT(n - 1, x >> 3); if r & 1 == 0 { continue; } r = r * SALT; } } return r;",
+    ),
+    (
+        "return_in_loop",
+        "if n > 0 { for k in 0..3 { let r = NEXT(n - 1, x >> k); if r % 3 != 0 { return r * SALT + k >> 1; } } } return x;",
+    ),
+    (
+        "local_array",
+        "var own = [x, n, x + SALT, 9]; if n > 0 { own[x & 3] = NEXT(n - 1, x >> 1); } return own[own[1] & 3] + own[0];",
+    ),
+    (
+        "leaf_pointer",
+        "let op = select(x & 1 == 0, twice, flip); if n == 0 { return op(x); } return op(NEXT(n - 1, op(x) >> 2) + SALT);",
+    ),
 ];
 
 const CLASSICS: [(&str, &str); 7] = [
@@ -86,12 +119,19 @@ pub(super) fn add(cases: &mut Cases) {
         }
     }
     for (name, source) in CLASSICS {
-        cases.in_stages(format!("recursion.program.{name}"), &[Stage::Compute, Stage::Fragment, Stage::Kernel], &with_leaves(source));
+        cases.in_stages(
+            format!("recursion.program.{name}"),
+            &[Stage::Compute, Stage::Fragment, Stage::Kernel],
+            &with_leaves(source),
+        );
     }
     for length in [3, 8, 40] {
         let link = |k| {
             let next = (k + 1) % length;
-            format!("fn r{k}(n: u32) -> u32 {{ if n == 0 {{ return {k}; }} return r{next}(n - 1) * {} / 2 + n; }}\n", k + 3)
+            format!(
+                "fn r{k}(n: u32) -> u32 {{ if n == 0 {{ return {k}; }} return r{next}(n - 1) * {} / 2 + n; }}\n",
+                k + 3
+            )
         };
         let source = format!("{}fn test(i: u32) -> u32 {{ return r0(i); }}", join(0..length, "", link));
         cases.add(format!("recursion.ring.length_{length}"), with_leaves(source));

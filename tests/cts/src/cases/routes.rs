@@ -37,7 +37,9 @@ pub(super) fn add(cases: &mut Cases) {
 
 fn compute(loaded: &Loaded<'_>, stage: &host::Stage, cache: vk::PipelineCache) -> host::Result<Runnable> {
     // SAFETY: all that the structure points at outlives the call.
-    let create = |info: vk::ComputePipelineCreateInfo<'_>| unsafe { loaded.gpu.raw().create_compute_pipelines(cache, &[info], None) };
+    let create = |info: vk::ComputePipelineCreateInfo<'_>| unsafe {
+        loaded.gpu.raw().create_compute_pipelines(cache, &[info], None)
+    };
     loaded.gpu.compute_by(stage, &loaded.resources.bindings, create).map(Runnable::Compute)
 }
 
@@ -53,7 +55,8 @@ fn inline_module(context: &Context, loaded: &Loaded<'_>) -> Verdict {
 }
 
 fn modules_destroyed(_: &Context, loaded: &Loaded<'_>) -> Verdict {
-    let modules = loaded.plan.modules().words.iter().map(|words| loaded.gpu.module(words)).collect::<Result<Vec<_>, _>>()?;
+    let modules =
+        loaded.plan.modules().words.iter().map(|words| loaded.gpu.module(words)).collect::<Result<Vec<_>, _>>()?;
     let stage = host::Stage::compute(&modules[0]).libraries(&modules[1..]).max_depth(loaded.plan.outcome.depth);
     let pipeline = compute(loaded, &stage, NO_CACHE)?;
     drop((stage, modules));
@@ -71,7 +74,7 @@ fn cache(_: &Context, loaded: &Loaded<'_>) -> Verdict {
         let pipelines: host::Result<Vec<_>> = stages.iter().map(|stage| compute(loaded, stage, cache)).collect();
         let data = gpu.check("vkGetPipelineCacheData", device.get_pipeline_cache_data(cache));
         device.destroy_pipeline_cache(cache, None);
-        host::Result::Ok((pipelines?, data?))
+        Ok::<_, host::Error>((pipelines?, data?))
     };
     let (first, data) = with_cache(&[], &[loaded.stage().max_depth(1).libraries(&[]), loaded.stage()])?;
     let (second, _) = with_cache(&data, &[loaded.stage()])?;
@@ -102,10 +105,15 @@ fn shader_object(context: &Context, loaded: &Loaded<'_>) -> Verdict {
     let (gpu, bindings, stage) = (&loaded.gpu, &loaded.resources.bindings, vk::ShaderStageFlags::COMPUTE);
     let objects = shader_object::Device::new(gpu.instance().raw(), gpu.raw());
     let libraries: Vec<_> = loaded.shaders.libraries.iter().map(Module::handle).collect();
-    let mut ours = PipelineShaderStageFunctionPointersCreateInfo::default().max_depth(loaded.plan.outcome.depth).libraries(&libraries);
+    let mut ours = PipelineShaderStageFunctionPointersCreateInfo::default()
+        .max_depth(loaded.plan.outcome.depth)
+        .libraries(&libraries);
     let (layouts, ranges) = (bindings.set_layouts(), bindings.push_constant_ranges());
     let info = vk::ShaderCreateInfoEXT::default().stage(stage).code_type(vk::ShaderCodeTypeEXT::SPIRV).name(c"main");
-    let info = info.code(host::bytemuck::cast_slice(&loaded.shaders.words)).set_layouts(&layouts).push_constant_ranges(&ranges);
+    let info = info
+        .code(host::bytemuck::cast_slice(&loaded.shaders.words))
+        .set_layouts(&layouts)
+        .push_constant_ranges(&ranges);
     // SAFETY: all that the structure points at outlives the call, and the shader outlives the submission.
     unsafe {
         let shaders = objects.create_shaders(&[info.push_next(&mut ours)], None);
@@ -129,18 +137,19 @@ fn pipeline_library(context: &Context, loaded: &Loaded<'_>) -> Verdict {
         (Part::FRAGMENT_SHADER | Part::FRAGMENT_OUTPUT_INTERFACE, vk::ShaderStageFlags::FRAGMENT),
     ];
     // SAFETY: the create info lends its stages for the length of the call.
-    let pipeline = loaded.gpu.graphics_by(&loaded.stages()?, &loaded.resources.bindings, loaded.raster(), |whole| unsafe {
-        let stages = std::slice::from_raw_parts(whole.p_stages, whole.stage_count as usize);
-        for (parts, kind) in halves {
-            let own: Vec<_> = stages.iter().copied().filter(|stage| stage.stage == kind).collect();
-            let mut parts = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(parts);
-            let info = whole.stages(&own).flags(vk::PipelineCreateFlags::LIBRARY_KHR).push_next(&mut parts);
-            libraries.extend(device.create_graphics_pipelines(NO_CACHE, &[info], None)?);
-        }
-        let mut linked = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
-        let info = vk::GraphicsPipelineCreateInfo::default().layout(whole.layout).push_next(&mut linked);
-        device.create_graphics_pipelines(NO_CACHE, &[info], None)
-    });
+    let pipeline =
+        loaded.gpu.graphics_by(&loaded.stages()?, &loaded.resources.bindings, loaded.raster(), |whole| unsafe {
+            let stages = std::slice::from_raw_parts(whole.p_stages, whole.stage_count as usize);
+            for (parts, kind) in halves {
+                let own: Vec<_> = stages.iter().copied().filter(|stage| stage.stage == kind).collect();
+                let mut parts = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(parts);
+                let info = whole.stages(&own).flags(vk::PipelineCreateFlags::LIBRARY_KHR).push_next(&mut parts);
+                libraries.extend(device.create_graphics_pipelines(NO_CACHE, &[info], None)?);
+            }
+            let mut linked = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
+            let info = vk::GraphicsPipelineCreateInfo::default().layout(whole.layout).push_next(&mut linked);
+            device.create_graphics_pipelines(NO_CACHE, &[info], None)
+        });
     let verdict = pipeline.map_err(Into::into).and_then(|pipeline| loaded.check(&Runnable::Graphics(pipeline)));
     // SAFETY: the pipeline that was linked from them is gone.
     libraries.into_iter().for_each(|library| unsafe { device.destroy_pipeline(library, None) });

@@ -47,7 +47,11 @@ pub const OPERATIONS: [(&str, &str, &str); 18] = [
         "return enter(choose(i & 4 == 0, Closure(i, twice), Closure(i + 9, stir)));",
     ),
     ("constant_array", "", "let all_ops = [twice, square, flip]; return select(i & 1 == 0, all_ops.0, all_ops.2)(i);"),
-    ("equal", "", "let op = select(i & 1 == 0, twice, flip); return select(op == twice, op(i), select(op == stir, 1, 2));"),
+    (
+        "equal",
+        "",
+        "let op = select(i & 1 == 0, twice, flip); return select(op == twice, op(i), select(op == stir, 1, 2));",
+    ),
     (
         "not_equal",
         "",
@@ -76,11 +80,22 @@ pub(super) fn add(cases: &mut Cases) {
         for (name, declarations, body) in OPERATIONS {
             let test = with_leaves(format!("{declarations}\nfn test(i: u32) -> u32 {{ {body} }}")).spelling(spelling);
             cases.add(format!("spelling.{spelled}.operation.{name}"), test.clone());
+            if body.contains("choose(") {
+                cases.add(
+                    format!("spelling.paths_meet_early.{spelled}.{name}"),
+                    test.style(|style| style.paths_meet_early = true),
+                );
+            }
             if ["phi", "swapped_in_loop", "result", "own_address"].contains(&name) {
-                cases.add(format!("spelling.{spelled}.block_order.{name}"), test.style(|style| style.reversed_blocks = true));
+                cases.add(
+                    format!("spelling.{spelled}.block_order.{name}"),
+                    test.style(|style| style.reversed_blocks = true),
+                );
             }
         }
-        for (name, test) in stages::programs().into_iter().filter(|(name, _)| ["host_table", "recursive_indirect"].contains(name)) {
+        for (name, test) in
+            stages::programs().into_iter().filter(|(name, _)| ["host_table", "recursive_indirect"].contains(name))
+        {
             for minor in 0..=6 {
                 let test = test.spelling(spelling).style(|style| style.minor_version = minor);
                 cases.add(format!("spelling.{spelled}.version_1_{minor}.{name}"), test);
@@ -90,7 +105,10 @@ pub(super) fn add(cases: &mut Cases) {
         }
     }
     for minor in 0..=6 {
-        cases.add(format!("spelling.no_extension.version_1_{minor}"), chain_to(5).style(|style| style.minor_version = minor));
+        cases.add(
+            format!("spelling.no_extension.version_1_{minor}"),
+            chain_to(5).style(|style| style.minor_version = minor),
+        );
     }
 
     let invalid = [

@@ -45,7 +45,10 @@ pub(super) fn add(cases: &mut Cases) {
 
     for stage in Stage::SHADERS.into_iter().chain([Stage::Kernel]) {
         cases.add(format!("stack.large.depth_500.{}", stage.name()), chain_to(500).stage(stage));
-        cases.add(format!("stack.large.bytes_32768.{}", stage.name()), chain_to(12).stack(Stack::Bytes(32768)).stage(stage));
+        cases.add(
+            format!("stack.large.bytes_32768.{}", stage.name()),
+            chain_to(12).stack(Stack::Bytes(32768)).stage(stage),
+        );
     }
     for (workgroups, depth) in [(8, 100), (200, 4)] {
         let test = Test { workgroups, ..chain_to(depth).stack(Stack::Bytes(32768)) };
@@ -83,12 +86,18 @@ fn undeclared(cases: &mut Cases) {
             let parameters = join(0..=k, ", ", |p| format!("p{p}: u32"));
             let arguments = join(1..=k, ", ", |p| format!("p{p} + {p}"));
             let rest = if k == 0 { "7".into() } else { format!("select(p0 & 1 == 0, a{0}, b{0})({arguments})", k - 1) };
-            join([("a", 3), ("b", 5)], "", |(name, salt)| format!("fn {name}{k}({parameters}) -> u32 {{ return {rest} * {salt} / 2 + p0; }}\n"))
+            join([("a", 3), ("b", 5)], "", |(name, salt)| {
+                format!("fn {name}{k}({parameters}) -> u32 {{ return {rest} * {salt} / 2 + p0; }}\n")
+            })
         };
         let (top, arguments) = (depth - 1, join(0..depth, ", ", |p| format!("i >> {p}")));
         let test = format!("fn test(i: u32) -> u32 {{ return select(i < 30, a{top}, b{top})({arguments}); }}");
         let test = with_leaves(join(0..depth, "", level) + &test).undeclared();
-        cases.in_stages(format!("stack.acyclic.depth_{depth}"), &[Stage::Compute, Stage::Fragment, Stage::Kernel], &test);
+        cases.in_stages(
+            format!("stack.acyclic.depth_{depth}"),
+            &[Stage::Compute, Stage::Fragment, Stage::Kernel],
+            &test,
+        );
     }
 
     let large = Test::new(ARRAY_FRAMES.replace("WIDTH", "100").replace("DEPTH", "1"));
@@ -115,7 +124,10 @@ fn beyond(cases: &mut Cases) {
         }
     }
     for bytes in [0, 1, 4, 7, 16, 100] {
-        cases.add(format!("stack.beyond.bytes_{bytes}"), chain("i / 2").stack(Stack::Bytes(bytes)).expect(Expect::RightOrOverflow(0)));
+        cases.add(
+            format!("stack.beyond.bytes_{bytes}"),
+            chain("i / 2").stack(Stack::Bytes(bytes)).expect(Expect::RightOrOverflow(0)),
+        );
     }
     cases.add("stack.beyond.default", chain("i % 4").undeclared().expect(Expect::RightOrOverflow(1)));
 }
@@ -125,16 +137,24 @@ fn frames(cases: &mut Cases) {
         let frames = ARRAY_FRAMES.replace("DEPTH", &depth.to_string());
         for words in [1, 5, 64, 300] {
             let test = Test::new(frames.replace("WIDTH", &words.to_string()));
-            cases.in_stages(format!("stack.frame.words_{words}.depth_{depth}"), &[Stage::Compute, Stage::Kernel], &test);
+            cases.in_stages(
+                format!("stack.frame.words_{words}.depth_{depth}"),
+                &[Stage::Compute, Stage::Kernel],
+                &test,
+            );
         }
         for (name, width) in [("default", "5"), ("grown", "2 -> 40"), ("shrunk", "5000 -> 3")] {
             let test = Test::new(format!("spec WIDTH = {width};{frames}"));
-            cases.in_stages(format!("stack.specialized.{name}.depth_{depth}"), &[Stage::Compute, Stage::Fragment], &test);
+            cases.in_stages(
+                format!("stack.specialized.{name}.depth_{depth}"),
+                &[Stage::Compute, Stage::Fragment],
+                &test,
+            );
         }
     }
     let across = "var own: [u32; 3]; lifetime_start own; own = [x, n, SALT];
         if n > 0 { own[x % 3] = NEXT(n - 1, x >> 1); } let r = own[0] / 2 + own[1] * own[2]; lifetime_stop own; return r;";
-    
+
     let in_loop = "var r = x; for k in 0..n % 3 { var own: [u32; 2]; lifetime_start own; own = [r, k];
         own[x & 1] = NEXT(n - 1, x >> 1); r = own[0] * SALT + own[1]; lifetime_stop own; } return r;";
     for (name, body) in [("across_call", across), ("in_loop", in_loop)] {

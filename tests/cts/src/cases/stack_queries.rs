@@ -63,7 +63,9 @@ fn size_of_each_stage(context: &Context) -> Verdict {
         let (pipeline, commands) = (loaded.pipeline()?, loaded.gpu.function_pointers()?);
         let [vertex, fragment] = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT].map(|stages| {
             // SAFETY: the pipeline is alive.
-            let size = unsafe { commands.get_shader_stack_size(&ShaderStackInfo::default().object(pipeline.handle()).stages(stages)) };
+            let size = unsafe {
+                commands.get_shader_stack_size(&ShaderStackInfo::default().object(pipeline.handle()).stages(stages))
+            };
             loaded.gpu.check("vkGetShaderStackSizeVKFP", size)
         });
         let sizes = [vertex?, fragment?, pipeline.stack_size()?];
@@ -91,15 +93,20 @@ fn frames(context: &Context) -> Verdict {
             let is_listed = frames.iter().any(|frame| frame.function_name() == name && frame.size > 0);
             ensure(is_listed, || format!("no frame of `{name}` is listed"))?;
         }
-        let fits = |frame: &ShaderStackFrameProperties<'_>| frame.size <= size && frame.stage == vk::ShaderStageFlags::COMPUTE;
+        let fits =
+            |frame: &ShaderStackFrameProperties<'_>| frame.size <= size && frame.stage == vk::ShaderStageFlags::COMPUTE;
         ensure(frames.iter().all(fits), || format!("a frame is of another stage, or over the stack's {size} bytes"))?;
 
         let info = ShaderStackInfo::default().object(pipeline.handle()).stages(vk::ShaderStageFlags::COMPUTE);
-        let (commands, mut count, mut room) = (loaded.gpu.function_pointers()?, 1, [ShaderStackFrameProperties::default(); 2]);
+        let (commands, mut count, mut room) =
+            (loaded.gpu.function_pointers()?, 1, [ShaderStackFrameProperties::default(); 2]);
         // SAFETY: the pipeline is alive, and there is room for more than `count` frames.
-        let result = unsafe { (commands.get_shader_stack_frames)(commands.handle, &info, &mut count, room.as_mut_ptr()) };
+        let result =
+            unsafe { (commands.get_shader_stack_frames)(commands.handle, &info, &mut count, room.as_mut_ptr()) };
         let is_cut = result == vk::Result::INCOMPLETE && count == 1 && room[1].function_name().is_empty();
-        ensure(is_cut && room[0].size == frames[0].size, || format!("room for one frame gives {result:?} and {count}"))?;
+        ensure(is_cut && room[0].size == frames[0].size, || {
+            format!("room for one frame gives {result:?} and {count}")
+        })?;
         Ok(format!("{} frames", frames.len()))
     })
 }
@@ -109,7 +116,13 @@ fn default_warns(context: &Context) -> Verdict {
         // A device of its own, which cannot have seen the module.
         context.load_on(&context.open(&context.options())?, test, |loaded| {
             loaded.check(&loaded.pipeline()?)?;
-            Ok(loaded.gpu.take_messages().into_iter().filter(|message| !message.from_validation).map(|message| message.text).collect::<Vec<_>>())
+            Ok(loaded
+                .gpu
+                .take_messages()
+                .into_iter()
+                .filter(|message| !message.from_validation)
+                .map(|message| message.text)
+                .collect::<Vec<_>>())
         })
     };
     let declared = warnings(&chain_to(1))?;

@@ -6,7 +6,8 @@ use crate::spirv::{Spelling, Stack};
 use crate::stage::Stage;
 use crate::test::Test;
 
-const TREE: &str = "if n == 0 { return x + SALT; } let left = NEXT(n - 1, x >> 1); return left * 31 ^ NEXT(n / 2, x + left);";
+const TREE: &str =
+    "if n == 0 { return x + SALT; } let left = NEXT(n - 1, x >> 1); return left * 31 ^ NEXT(n / 2, x + left);";
 
 pub fn programs() -> Vec<(&'static str, Test)> {
     let tree = Family { body: TREE, ..Family::DIVERGENT };
@@ -16,7 +17,8 @@ pub fn programs() -> Vec<(&'static str, Test)> {
         test: "let x = stir(i); var total = i; NEXT(i % LEVELS, x, &total); return total;",
         ..tree
     };
-    let input = Family { body: "if n == 0 { return index() * SALT; } return NEXT(n - 1, x >> 1) / 2 + index();", ..tree };
+    let input =
+        Family { body: "if n == 0 { return index() * SALT; } return NEXT(n - 1, x >> 1) / 2 + index();", ..tree };
     let tail = Family { body: "if n == 0 { return x; } return NEXT(n - 1, x * SALT + 1);", ..tree };
     vec![
         ("uniform_call", with_leaves("push op: Op = square; fn test(i: u32) -> u32 { return op(i); }")),
@@ -51,9 +53,18 @@ pub(super) fn add(cases: &mut Cases) {
     }
 
     let outputs = [
-        ("written_on_one_path", "if x & 4 == 0 { colour = x + SALT; } if n > 0 { return NEXT(n - 1, x >> 1); } return x;"),
-        ("written_after_call", "var r = x; if n > 0 { r = NEXT(n - 1, x >> 1); if r & 1 == 0 { colour = r; } } return r + n;"),
-        ("read_back", "colour = colour * SALT + n; if n > 0 { return NEXT(n - 1, x >> 1) / 3 + colour; } return colour;"),
+        (
+            "written_on_one_path",
+            "if x & 4 == 0 { colour = x + SALT; } if n > 0 { return NEXT(n - 1, x >> 1); } return x;",
+        ),
+        (
+            "written_after_call",
+            "var r = x; if n > 0 { r = NEXT(n - 1, x >> 1); if r & 1 == 0 { colour = r; } } return r + n;",
+        ),
+        (
+            "read_back",
+            "colour = colour * SALT + n; if n > 0 { return NEXT(n - 1, x >> 1) / 3 + colour; } return colour;",
+        ),
     ];
     for (name, body) in outputs {
         for (calls, test) in (Family { body, ..Family::DIVERGENT }).tests() {

@@ -11,7 +11,12 @@ const STORAGES: [(&str, &str, &str, &str); 15] = [
     ("function_patched", "", "var table = [ALL]; table[i % COUNT] = f1;", "table[k]"),
     ("private", "private table: [Op; COUNT] = [ALL];", "", "table[k]"),
     ("private_patched", "private table: [Op; COUNT] = [ALL];", "if i > 9 { table[i % COUNT] = f0; }", "table[k]"),
-    ("private_nested", "private table: [(u32, [Op; COUNT]); 2] = [(1, [f1..]), (2, [ALL])];", "", "table[seed & 1].1[k]"),
+    (
+        "private_nested",
+        "private table: [(u32, [Op; COUNT]); 2] = [(1, [f1..]), (2, [ALL])];",
+        "",
+        "table[seed & 1].1[k]",
+    ),
     (
         "workgroup",
         "workgroup table: [Op; COUNT];",
@@ -67,7 +72,9 @@ pub(super) fn add(cases: &mut Cases) {
     ];
     let chosen = |choice: Choice| move |k| choice(k).map(|value| format!("#pointer {value}")).unwrap_or_default();
     for (name, choice) in choices {
-        for storage in STORAGES.into_iter().filter(|storage| ["private", "storage", "storage_written"].contains(&storage.0)) {
+        for storage in
+            STORAGES.into_iter().filter(|storage| ["private", "storage", "storage_written"].contains(&storage.0))
+        {
             for (spelled, spelling) in [Spelling::ALL[0], Spelling::ALL[2]] {
                 let test = table(storage, 11, "i * 7", chosen(choice)).spelling(spelling);
                 cases.add(format!("table.chosen.{name}.{}.{spelled}", storage.0), test);
@@ -80,6 +87,9 @@ pub(super) fn add(cases: &mut Cases) {
     let invalid: [(&str, Choice); 3] =
         [("zero", |k| (k == 1).then_some(0)), ("reserved", |k| Some(0xf9f9_1234 + k)), ("twice", |_| Some(5))];
     for (name, choice) in invalid {
-        cases.add(format!("table.chosen.refused.{name}"), table(STORAGES[0], 2, "i", chosen(choice)).expect(Expect::Refusal));
+        cases.add(
+            format!("table.chosen.refused.{name}"),
+            table(STORAGES[0], 2, "i", chosen(choice)).expect(Expect::Refusal),
+        );
     }
 }

@@ -17,7 +17,12 @@ const SHAPES: [(&str, &str, &str, &str); 9] = [
         "return NEXT(COUNT, x);",
     ),
     ("through_phi", PLAIN, "return choose(n == 0, x, NEXT(n - 1, x * SALT + (x >> 9)));", "return NEXT(COUNT, x);"),
-    ("through_variable", PLAIN, "var r = x; if n > 0 { r = NEXT(n - 1, x * SALT + (x >> 9)); } return r;", "return NEXT(COUNT, x);"),
+    (
+        "through_variable",
+        PLAIN,
+        "var r = x; if n > 0 { r = NEXT(n - 1, x * SALT + (x >> 9)); } return r;",
+        "return NEXT(COUNT, x);",
+    ),
     (
         "in_switch",
         PLAIN,
@@ -42,13 +47,19 @@ const SHAPES: [(&str, &str, &str, &str); 9] = [
         "*total = *total * SALT + x; if n > 0 { NEXT(n - 1, x + (*total >> 20), total); }",
         "var total = i; NEXT(COUNT, x, &total); return total;",
     ),
-    ("after_leaf_call", PLAIN, "if n == 0 { return x; } return NEXT(n - 1, stir(x) + flip(n) * SALT);", "return NEXT(COUNT, x);"),
+    (
+        "after_leaf_call",
+        PLAIN,
+        "if n == 0 { return x; } return NEXT(n - 1, stir(x) + flip(n) * SALT);",
+        "return NEXT(COUNT, x);",
+    ),
 ];
 
 pub(super) fn add(cases: &mut Cases) {
     for (name, signature, body, test) in SHAPES {
         for count in [1, 20, 1500] {
-            let test = &format!("let x = stir(i + 1); {}", test.replace("COUNT", &format!("{count} - i % 8 * {count} / 8")));
+            let test =
+                &format!("let x = stir(i + 1); {}", test.replace("COUNT", &format!("{count} - i % 8 * {count} / 8")));
             for (called, calls) in &Calls::ALL[1..] {
                 let test = Family { signature, body, test, ..Family::DIVERGENT }.test(*calls).stack(Stack::Bytes(0));
                 if count == 20 {

@@ -57,7 +57,8 @@ fn name_of(ty: &Type) -> String {
 
 /// An expression of the type, all of whose bits depend on the word `seed`.
 fn make(ty: &Type, seed: &str) -> String {
-    let parts = || join(0..ty.part_count(), ", ", |index| make(ty.part(index), &format!("({seed} * {} >> 1)", 2 * index + 13)));
+    let parts =
+        || join(0..ty.part_count(), ", ", |index| make(ty.part(index), &format!("({seed} * {} >> 1)", 2 * index + 13)));
     match ty {
         Type::Bool => format!("{seed} & 4 == 0"),
         Type::Function(_) => format!("select({seed} & 4 == 0, twice, flip)"),
@@ -105,7 +106,10 @@ pub(super) fn add(cases: &mut Cases) {
             for (called, calls) in Calls::ALL.into_iter().filter(|(_, calls)| *calls != Calls::Mutual) {
                 cases.add(format!("signature.value.{name}.{usage}.{called}"), family.test(calls));
             }
-            cases.add(format!("kernel.value.{name}.{usage}"), family.test(Calls::RecursiveIndirect).stage(Stage::Kernel));
+            cases.add(
+                format!("kernel.value.{name}.{usage}"),
+                family.test(Calls::RecursiveIndirect).stage(Stage::Kernel),
+            );
         }
     }
 

@@ -87,6 +87,7 @@ pub struct Flags {
 }
 
 fn fraction(text: &str) -> Result<(usize, usize), String> {
-    let parsed = text.split_once(',').and_then(|(share, count)| share.trim().parse().ok().zip(count.trim().parse().ok()));
+    let parsed =
+        text.split_once(',').and_then(|(share, count)| share.trim().parse().ok().zip(count.trim().parse().ok()));
     parsed.filter(|(share, count)| share < count).ok_or_else(|| "expected I,N with 0 <= I < N".into())
 }

@@ -97,7 +97,9 @@ pub fn xml_list(cases: &[Case]) -> String {
         Step::Leave => "</TestCase>\n".to_owned(),
     };
     let tree: String = walk(cases).into_iter().map(line).collect();
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<TestCaseList PackageName=\"dEQP-VK\">\n{tree}</TestCaseList>\n")
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<TestCaseList PackageName=\"dEQP-VK\">\n{tree}</TestCaseList>\n"
+    )
 }
 
 #[cfg(test)]

@@ -25,7 +25,10 @@ fn fits_any(patterns: &str, name: &str) -> bool {
 fn parse_list(text: &str) -> Result<Vec<String>, String> {
     let text = text.trim_start_matches('\u{feff}').trim();
     if !text.starts_with('{') {
-        let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.starts_with('#') && !line.starts_with("GROUP:"));
+        let lines = text
+            .split(['\n', '\r'])
+            .map(str::trim)
+            .filter(|line| !line.starts_with('#') && !line.starts_with("GROUP:"));
         let names = lines.map(|line| line.strip_prefix("TEST:").unwrap_or(line).trim());
         return Ok(names.filter(|name| !name.is_empty()).map(String::from).collect());
     }
@@ -66,7 +69,8 @@ fn read_list(flags: &Flags) -> Result<Option<Vec<String>>, String> {
 
 pub fn select(mut cases: Vec<Case>, flags: &Flags) -> Result<Vec<Case>, String> {
     if let Some(list) = read_list(flags)? {
-        let (patterns, names): (Vec<&str>, Vec<&str>) = list.iter().map(String::as_str).partition(|name| name.contains('*'));
+        let (patterns, names): (Vec<&str>, Vec<&str>) =
+            list.iter().map(String::as_str).partition(|name| name.contains('*'));
         let mut unmet: HashSet<&str> = names.iter().copied().collect();
         cases.retain(|case| unmet.remove(&*case.name) || patterns.iter().any(|pattern| fits(pattern, &case.name)));
         if let Some(first) = names.iter().find(|name| unmet.contains(*name)) {

@@ -53,9 +53,13 @@ impl Loaded<'_> {
         let fault = if self.fault_query { self.gpu.take_fault()? } else { None };
         match &fault {
             Some((kind, text)) => {
-                ensure(allowed.contains(kind) && text.contains(keyword(*kind)), || format!("an unexpected fault: {text}"))?;
+                ensure(allowed.contains(kind) && text.contains(keyword(*kind)), || {
+                    format!("an unexpected fault: {text}")
+                })?;
             }
-            None => ensure(plan.outcome.faults.is_empty(), || format!("no fault, and `{}` was due", keyword(allowed[0])))?,
+            None => {
+                ensure(plan.outcome.faults.is_empty(), || format!("no fault, and `{}` was due", keyword(allowed[0])))?
+            }
         }
 
         let seats = self.seats();
@@ -120,6 +124,8 @@ fn number(bytes: &[u8]) -> u64 {
 }
 
 fn report(wrong: &[String], count: usize) -> Result<usize, Stop> {
-    ensure(wrong.is_empty(), || format!("{} of {count} are wrong: {}", wrong.len(), wrong[..wrong.len().min(3)].join("; ")))?;
+    ensure(wrong.is_empty(), || {
+        format!("{} of {count} are wrong: {}", wrong.len(), wrong[..wrong.len().min(3)].join("; "))
+    })?;
     Ok(count)
 }

@@ -44,7 +44,9 @@ impl Shaders<'_> {
     /// The device's value for a pointer of the model. One that the shader chose needs no query.
     fn pointer(&self, bits: u64) -> Result<u64> {
         match self.plan.program.target(bits).map(|index| &self.plan.program.functions[index]) {
-            Some(function) if !self.is_control && !function.pointer_is_chosen => self.query(&function.name).map(u64::from),
+            Some(function) if !self.is_control && !function.pointer_is_chosen => {
+                self.query(&function.name).map(u64::from)
+            }
             _ => Ok(bits),
         }
     }
@@ -94,7 +96,8 @@ impl<'a> Loaded<'a> {
     /// The stage under test, and then the others of its pipeline.
     pub fn stages(&self) -> Result<Vec<host::Stage>> {
         let companions = self.plan.test.stage.companions().iter();
-        let companions = companions.map(|&one| Ok(host::Stage::new(one.flags(), &self.gpu.module(&self.plan.companion(one))?)));
+        let companions =
+            companions.map(|&one| Ok(host::Stage::new(one.flags(), &self.gpu.module(&self.plan.companion(one))?)));
         [Ok(self.stage())].into_iter().chain(companions).collect()
     }
 
@@ -144,7 +147,8 @@ impl Runnable {
             gpu.raw().cmd_set_scissor(commands, 0, &[square.into()]);
             match test.stage {
                 Stage::Task | Stage::Mesh => {
-                    mesh_shader::Device::new(gpu.instance().raw(), gpu.raw()).cmd_draw_mesh_tasks(commands, groups, 1, 1);
+                    mesh_shader::Device::new(gpu.instance().raw(), gpu.raw())
+                        .cmd_draw_mesh_tasks(commands, groups, 1, 1);
                 }
                 Stage::Fragment => gpu.raw().cmd_draw(commands, 3, 1, 0, 0),
                 _ => gpu.raw().cmd_draw(commands, LANES as u32, 1, 0, 0),

@@ -155,7 +155,12 @@ impl Context {
         self.load_on(&self.gpu()?, test, body)
     }
 
-    pub fn load_on<T>(&self, gpu: &Gpu, test: &Test, body: impl FnOnce(Loaded<'_>) -> Result<T, Stop>) -> Result<T, Stop> {
+    pub fn load_on<T>(
+        &self,
+        gpu: &Gpu,
+        test: &Test,
+        body: impl FnOnce(Loaded<'_>) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
         self.extension()?;
         let plan = test.plan();
         let modules = plan.modules();

@@ -39,7 +39,10 @@ impl Context {
             feature(features.v1_2.uniform_buffer_standard_layout, "uniformBufferStandardLayout")?;
         }
         if globals.iter().any(|global| is_image(global) && global.ty.is_aggregate()) {
-            feature(features.v1_0.shader_sampled_image_array_dynamic_indexing, "shaderSampledImageArrayDynamicIndexing")?;
+            feature(
+                features.v1_0.shader_sampled_image_array_dynamic_indexing,
+                "shaderSampledImageArrayDynamicIndexing",
+            )?;
         }
         if test.source.contains("terminate(") {
             feature(features.v1_3.shader_terminate_invocation, "shaderTerminateInvocation")?;
@@ -60,7 +63,8 @@ impl Context {
         if test.fault_query && !outcome.faults.is_empty() {
             feature(ours.features.fault_query, "faultQuery")?;
         }
-        let declared = [test.in_pipeline, test.in_shader, test.in_setting].into_iter().find_map(|one| plan.resolve(one));
+        let declared =
+            [test.in_pipeline, test.in_shader, test.in_setting].into_iter().find_map(|one| plan.resolve(one));
         let bytes = match declared {
             Some(Stack::Bytes(bytes)) => bytes,
             Some(Stack::Depth(depth)) => depth.saturating_mul(BYTES_PER_LEVEL),
@@ -90,7 +94,8 @@ impl Context {
     fn check_capability(&self, capability: Capability, stage: Stage) -> Result<(), Stop> {
         let (features, subgroup) = (&self.info.features, &self.info.subgroup);
         let operations = |flags: Subgroup| {
-            let is_there = subgroup.supported_stages.contains(stage.flags()) && subgroup.supported_operations.contains(flags);
+            let is_there =
+                subgroup.supported_stages.contains(stage.flags()) && subgroup.supported_operations.contains(flags);
             require(is_there, &format!("{flags:?} subgroup operations in the {} stage", stage.name()))
         };
         match capability {
@@ -99,7 +104,9 @@ impl Context {
             Capability::Int64 => feature(features.v1_0.shader_int64, "shaderInt64"),
             Capability::Float16 => feature(features.v1_2.shader_float16, "shaderFloat16"),
             Capability::Float64 => feature(features.v1_0.shader_float64, "shaderFloat64"),
-            Capability::PhysicalStorageBufferAddresses => feature(features.v1_2.buffer_device_address, "bufferDeviceAddress"),
+            Capability::PhysicalStorageBufferAddresses => {
+                feature(features.v1_2.buffer_device_address, "bufferDeviceAddress")
+            }
             Capability::DemoteToHelperInvocation => {
                 feature(features.v1_3.shader_demote_to_helper_invocation, "shaderDemoteToHelperInvocation")
             }

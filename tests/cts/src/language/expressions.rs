@@ -43,7 +43,11 @@ impl Expression {
     fn convert(self, ty: Type) -> Self {
         match self.constant() {
             _ if self.ty == ty => self,
-            Some(Constant::Bits(bits)) if matches!((&self.ty, &ty), (Type::Unsigned(32), _) | (_, Type::Function(_))) => Self::bits(ty.clone(), numbers::convert(&self.ty, &ty, bits)),
+            Some(Constant::Bits(bits))
+                if matches!((&self.ty, &ty), (Type::Unsigned(32), _) | (_, Type::Function(_))) =>
+            {
+                Self::bits(ty.clone(), numbers::convert(&self.ty, &ty, bits))
+            }
             _ => Self { ty, operation: Operation::Convert, operands: vec![self] },
         }
     }

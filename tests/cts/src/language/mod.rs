@@ -99,13 +99,20 @@ pub enum Action {
     /// Makes a variable, and names the pointer to it.
     Variable(usize, Type),
     /// A lifetime marker on the variable that a slot points to.
-    Lifetime { slot: usize, starts: bool },
+    Lifetime {
+        slot: usize,
+        starts: bool,
+    },
     Store(Expression, Expression),
     Evaluate(Expression),
     If(Expression, Vec<Statement>, Vec<Statement>),
     /// Arm `n` takes the value `n`, and the last arm takes the rest.
     Switch(Expression, Vec<Vec<Statement>>),
-    While { condition: Expression, body: Vec<Statement>, step: Vec<Statement> },
+    While {
+        condition: Expression,
+        body: Vec<Statement>,
+        step: Vec<Statement>,
+    },
     Break,
     Continue,
     Return(Option<Expression>),

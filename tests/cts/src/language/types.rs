@@ -117,7 +117,7 @@ impl Type {
             ("sampler", _) => Self::Handle(Handle::Sampler),
             ("sampled", _) => Self::Handle(Handle::Sampled),
             ("image", _) => Self::Handle(Handle::Image),
-            
+
             (_, Some(bits @ (8 | 16 | 32 | 64))) if name.starts_with('u') => Self::Unsigned(bits),
             (_, Some(bits @ (8 | 16 | 32 | 64))) if name.starts_with('i') => Self::Signed(bits),
             (_, Some(bits @ (16 | 32 | 64))) if name.starts_with('f') => Self::Float(bits),
@@ -173,7 +173,8 @@ impl Type {
     /// Ignores what pointer parameters point to, as kernels do. No shader case has signatures that differ only there.
     pub fn can_point_to(&self, target: &Signature) -> bool {
         let erase = |ty: &Self| if let Self::Pointer(space, _) = ty { Self::Void.pointer(*space) } else { ty.clone() };
-        let erased = |signature: &Signature| Vec::from_iter(signature.parameters.iter().chain([&signature.result]).map(erase));
+        let erased =
+            |signature: &Signature| Vec::from_iter(signature.parameters.iter().chain([&signature.result]).map(erase));
         matches!(self, Self::Function(signature) if erased(signature) == erased(target))
     }
 

@@ -131,7 +131,9 @@ impl<'a> Machine<'a> {
             self.outcome.has_non_uniform_call |= waiting != 0;
             let fits = |&callee: &usize| ty.can_point_to(&self.program.functions[callee].signature);
             match self.program.target(pointer).filter(fits) {
-                Some(callee) => merge(&mut results, self.call(frame, callee, true, operands.clone(), together), together),
+                Some(callee) => {
+                    merge(&mut results, self.call(frame, callee, true, operands.clone(), together), together)
+                }
                 None if pointer == 0 => self.fault(ShaderFaultKind::NULL_CALL, together),
                 None => self.fault(ShaderFaultKind::WRONG_SIGNATURE, together),
             }
@@ -242,7 +244,8 @@ fn compute(operation: &Operation, ty: &Type, from: &Type, values: &[Values], lan
         Operation::Convert => Value::Bits(numbers::convert(from, ty, operand(0).bits())),
         Operation::Bitcast => operand(0).clone(),
         Operation::Binary(operator) => {
-            let scalar = |(a, b): (&Value, &Value)| Value::Bits(numbers::binary(operator, from.element(), a.bits(), b.bits()));
+            let scalar =
+                |(a, b): (&Value, &Value)| Value::Bits(numbers::binary(operator, from.element(), a.bits(), b.bits()));
             match from {
                 Type::Vector(..) => operand(0).parts().iter().zip(operand(1).parts()).map(scalar).collect(),
                 _ => scalar((operand(0), operand(1))),

@@ -17,6 +17,8 @@ use value::Value;
 
 /// Invocations in a workgroup, a draw or a launch.
 pub const LANES: usize = 64;
+/// For a thread that runs the model, which recurses as deeply as a case does. Only the pages in use cost memory.
+pub const STACK_SIZE: usize = 256 << 20;
 
 /// Where the device put an invocation.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +71,10 @@ pub fn run(program: &Program, conditions: Conditions<'_>) -> Outcome {
     for workgroup in 0..conditions.workgroups {
         let pointers = |index: usize| match program.globals[index].space {
             Space::Workgroup => vec![allocate(index); LANES],
+            Space::Input if program.globals[index].name == "invocation" => {
+                let id = |lane| [(workgroup * LANES + lane) as u64, 0, 0].into_iter().map(Value::Bits).collect();
+                (0..LANES).map(id).map(Value::allocate).collect()
+            }
             space if space.is_per_invocation() => (0..LANES).map(|_| allocate(index)).collect(),
             _ => vec![memory[index].clone(); LANES],
         };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rspirv::spirv::{Capability, Decoration, FunctionParameterAttribute,  Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, FunctionParameterAttribute, Op, StorageClass};
 
 use super::words::{Id, Section};
 use super::{Stack, Writer};
@@ -35,7 +35,8 @@ impl Writer<'_> {
         let function = &self.request.program.functions[index];
         let is_kernel_entry = self.is_kernel() && function.name == "main";
         let types = if is_kernel_entry { self.kernel_parameters() } else { self.parameter_types(&function.signature) };
-        let (result, ty) = (self.ty(&function.signature.result), self.function_type_of(&function.signature.result, &types));
+        let (result, ty) =
+            (self.ty(&function.signature.result), self.function_type_of(&function.signature.result, &types));
         let mut code = Section::default();
         code.push(Op::Function, &[result, id, 0, ty]);
         let parameters: Vec<Id> = types.iter().map(|_| self.words.id()).collect();
@@ -118,7 +119,11 @@ impl<'w, 'a> Body<'w, 'a> {
             return variable;
         }
         if global.space == Space::Push {
-            self.writer.words.decorate(argument, Decoration::FuncParamAttr, &[FunctionParameterAttribute::ByVal as u32]);
+            self.writer.words.decorate(
+                argument,
+                Decoration::FuncParamAttr,
+                &[FunctionParameterAttribute::ByVal as u32],
+            );
         }
         argument
     }

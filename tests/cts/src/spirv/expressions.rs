@@ -52,7 +52,8 @@ impl Body<'_, '_> {
                 self.value(Op::ConstantFunctionPointerINTEL, ty, &[function])
             }
             (_, Constant::Parts(parts)) if is_in_function && ty.is_aggregate() => {
-                let parts: Vec<Id> = (0..).zip(parts).map(|(index, part)| self.constant(ty.part(index), part)).collect();
+                let parts: Vec<Id> =
+                    (0..).zip(parts).map(|(index, part)| self.constant(ty.part(index), part)).collect();
                 self.value(Op::CompositeConstruct, ty, &parts)
             }
             _ => self.writer.constant(ty, constant),
@@ -105,15 +106,21 @@ impl Body<'_, '_> {
     }
 
     fn choose(&mut self, ty: &Type, operands: &[Expression]) -> Id {
-        let (condition, [first, second, merge]) = (self.expression(&operands[0]), self.labels());
+        let (condition, [first, second, early, merge]) = (self.expression(&operands[0]), self.labels());
+        let meeting = if self.writer.request.style.paths_meet_early { early } else { merge };
         self.diverge(merge, Op::BranchConditional, &[condition, first, second]);
         let incoming = [(first, &operands[1]), (second, &operands[2])].map(|(label, operand)| {
             self.start(label);
             let value = self.expression(operand);
-            self.leave(value, merge)
+            self.leave(value, meeting)
         });
-        self.start(merge);
-        self.value(Op::Phi, ty, incoming.as_flattened())
+        self.start(meeting);
+        let value = self.value(Op::Phi, ty, incoming.as_flattened());
+        if meeting != merge {
+            self.branch(merge);
+            self.start(merge);
+        }
+        value
     }
 
     fn is_pointer(&self, ty: &Type) -> bool {
@@ -169,7 +176,11 @@ impl Body<'_, '_> {
     }
 
     fn with_kernel_arguments(&self, operands: &[Id]) -> Vec<Id> {
-        operands.iter().copied().chain(self.writer.kernel_arguments().iter().map(|global| self.arguments[global])).collect()
+        operands
+            .iter()
+            .copied()
+            .chain(self.writer.kernel_arguments().iter().map(|global| self.arguments[global]))
+            .collect()
     }
 
     /// In a control, the level of this copy and whether the model made this call from it.
@@ -242,7 +253,9 @@ impl Body<'_, '_> {
             | Op::GroupNonUniformAll => operands.insert(0, writer.number(Scope::Subgroup as u32)),
             Op::ControlBarrier => {
                 let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
-                operands = [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()].map(|n| writer.number(n)).into();
+                operands = [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()]
+                    .map(|n| writer.number(n))
+                    .into();
             }
             Op::AtomicIAdd => {
                 operands = vec![operands[0], writer.number(Scope::Device as u32), writer.number(0), operands[1]];

@@ -122,7 +122,8 @@ impl Writer<'_> {
     }
 
     fn structure(&mut self, ty: &Type, with_offsets: bool) -> Id {
-        let members: Vec<Id> = (0..ty.part_count()).map(|index| self.stored_type(ty.part(index), with_offsets)).collect();
+        let members: Vec<Id> =
+            (0..ty.part_count()).map(|index| self.stored_type(ty.part(index), with_offsets)).collect();
         let id = self.words.fresh(Op::TypeStruct, None, &members);
         for index in (0..ty.part_count()).filter(|_| with_offsets) {
             let operands = [id, index, Decoration::Offset as u32, Layout::SHADER.offset(ty, index)];
@@ -134,7 +135,10 @@ impl Writer<'_> {
     /// The globals that are a kernel's arguments. Its other functions get a pointer to each after their parameters.
     pub(super) fn kernel_arguments(&self) -> Vec<usize> {
         let globals = self.request.program.globals.iter().enumerate();
-        globals.filter(|(_, global)| self.is_kernel() && global.space.is_filled_by_host()).map(|(index, _)| index).collect()
+        globals
+            .filter(|(_, global)| self.is_kernel() && global.space.is_filled_by_host())
+            .map(|(index, _)| index)
+            .collect()
     }
 
     pub(super) fn global_pointer_type(&self, index: usize) -> Type {
@@ -179,10 +183,13 @@ impl Writer<'_> {
 
     pub(super) fn constant(&mut self, ty: &Type, constant: &Constant) -> Id {
         let (op, operands) = match (ty, constant) {
-            (_, Constant::Parts(parts)) => {
-                (Op::ConstantComposite, (0..).zip(parts).map(|(index, part)| self.constant(ty.part(index), part)).collect())
+            (_, Constant::Parts(parts)) => (
+                Op::ConstantComposite,
+                (0..).zip(parts).map(|(index, part)| self.constant(ty.part(index), part)).collect(),
+            ),
+            (Type::Bool, &Constant::Bits(bits)) => {
+                (if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, vec![])
             }
-            (Type::Bool, &Constant::Bits(bits)) => (if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, vec![]),
             (Type::Function(_), &Constant::Bits(bits)) if self.request.control.is_none() => {
                 match self.request.program.target(bits) {
                     Some(function) => return self.address(function),
@@ -191,7 +198,9 @@ impl Writer<'_> {
                 }
             }
             (Type::Pointer(..), _) => (Op::ConstantNull, vec![]),
-            (_, &Constant::Bits(bits)) if ty.bits() == Some(64) => (Op::Constant, vec![bits as u32, (bits >> 32) as u32]),
+            (_, &Constant::Bits(bits)) if ty.bits() == Some(64) => {
+                (Op::Constant, vec![bits as u32, (bits >> 32) as u32])
+            }
             (&Type::Signed(width), &Constant::Bits(bits)) if !self.is_kernel() => {
                 (Op::Constant, vec![((bits as i32) << (32 - width) >> (32 - width)) as u32])
             }

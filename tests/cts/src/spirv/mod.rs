@@ -53,6 +53,8 @@ pub struct Style {
     pub minor_version: u32,
     /// Each function's blocks but the first come in reverse order.
     pub reversed_blocks: bool,
+    /// The two ways of a `choose` meet in a block of their own, ahead of the merge block.
+    pub paths_meet_early: bool,
     pub source_lines: bool,
     /// A kernel takes its structs as `ByVal` pointers.
     pub by_val: bool,
@@ -66,6 +68,7 @@ impl Default for Style {
             spelling: Spelling::CodeSection,
             minor_version: 5,
             reversed_blocks: false,
+            paths_meet_early: false,
             source_lines: false,
             by_val: false,
             sized_by_specialization: false,

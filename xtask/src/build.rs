@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use vkfp_api::manifest::LIBRARY_FILE_NAME;
 
 /// The root of the checkout.
@@ -45,13 +45,17 @@ pub fn with_arguments(arguments: &[&str]) -> Result<PathBuf> {
     }
     let built = build.stdin(Stdio::null()).stderr(Stdio::inherit()).output().context("cannot start cargo")?;
     ensure!(built.status.success(), "the build failed");
+    let mut library = None;
     for line in String::from_utf8_lossy(&built.stdout).lines() {
         let message: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
         if let Some(folder) = message["executable"].as_str().and_then(|program| Path::new(program).parent()) {
             return Ok(folder.to_owned());
         }
+        if message["target"]["kind"][0] == "cdylib" {
+            library = message["filenames"][0].as_str().and_then(|path| Some(Path::new(path).parent()?.to_owned()));
+        }
     }
-    bail!("cargo built no program")
+    library.context("cargo built no program")
 }
 
 const PACKAGES: &[&str] = &["vkfp", "vkfp-layer"];

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result};
 
 use crate::debian::{self, Dependencies, Suite};
-use crate::{Environment, Loader, cache, conda};
+use crate::{Environment, Loader, cache, conda, radv};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Driver {
@@ -15,14 +15,26 @@ pub enum Driver {
     Lavapipe,
     Lavapipe22,
     SwiftShader,
+    /// The test GPU: RADV 25 for a Navi 31, whose code runs in an emulator.
+    Radv,
+    Radv26,
+    Radv26Gfx1201,
 }
 
-const NAMES: &[(&str, Driver)] =
-    &[("lavapipe", Driver::Lavapipe), ("lavapipe-22", Driver::Lavapipe22), ("swiftshader", Driver::SwiftShader)];
+const NAMES: &[(&str, Driver)] = &[
+    ("lavapipe", Driver::Lavapipe),
+    ("lavapipe-22", Driver::Lavapipe22),
+    ("swiftshader", Driver::SwiftShader),
+    ("radv", Driver::Radv),
+    ("radv-26", Driver::Radv26),
+    ("radv-26-gfx1201", Driver::Radv26Gfx1201),
+];
 
 impl Driver {
     /// The drivers that run shaders on the CPU.
     pub const CPU: [Self; 3] = [Self::Lavapipe, Self::Lavapipe22, Self::SwiftShader];
+    /// The test GPUs, which run compute work only.
+    pub const RADV: [Self; 3] = [Self::Radv, Self::Radv26, Self::Radv26Gfx1201];
 
     pub fn name(self) -> &'static str {
         NAMES.iter().find(|(_, driver)| *driver == self).expect("every driver has a name").0
@@ -47,6 +59,9 @@ impl Driver {
                 None => debian_lavapipe(&mut environment, "lavapipe-25", Suite::Backports)?,
             },
             Self::Lavapipe22 => debian_lavapipe(&mut environment, "lavapipe-22", Suite::Bookworm)?,
+            Self::Radv => radv::use_25(&mut environment)?,
+            Self::Radv26 => radv::use_26(&mut environment, "navi31")?,
+            Self::Radv26Gfx1201 => radv::use_26(&mut environment, "gfx1201")?,
             Self::SwiftShader => {
                 let folder = cache::provide("swiftshader", fetch_swiftshader)?;
                 environment.use_driver(&folder, &folder.join(SWIFTSHADER))?;

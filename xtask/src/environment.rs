@@ -13,8 +13,6 @@ use crate::cache;
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
     variables: BTreeMap<&'static str, OsString>,
-    /// Words that go before the program, such as another `ld.so` and its options.
-    pub launcher: Vec<OsString>,
 }
 
 impl Environment {
@@ -80,14 +78,7 @@ impl Environment {
 
     /// A command that runs `program` in this environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = match self.launcher.split_first() {
-            Some((launcher, options)) => {
-                let mut command = Command::new(launcher);
-                command.args(options).arg(program);
-                command
-            }
-            None => Command::new(program),
-        };
+        let mut command = Command::new(program);
         command.envs(&self.variables);
         command
     }

@@ -12,6 +12,7 @@ mod driver;
 mod environment;
 mod loader;
 pub mod process;
+mod radv;
 mod slang;
 mod toolset;
 
@@ -20,8 +21,8 @@ pub use environment::Environment;
 pub use loader::Loader;
 pub use toolset::Toolset;
 
-/// Fetches every CPU driver and every tool now.
+/// Fetches every driver and every tool now.
 pub fn fetch_all() -> anyhow::Result<()> {
-    Driver::CPU.into_iter().try_for_each(|driver| driver.environment().map(drop))?;
+    Driver::CPU.into_iter().chain(Driver::RADV).try_for_each(|driver| driver.environment().map(drop))?;
     Toolset::ALL.into_iter().try_for_each(|tools| tools.folder().map(drop))
 }

@@ -6,6 +6,7 @@
 mod address_space;
 mod commands;
 mod launch;
+mod relaunch;
 
 use std::ffi::{c_int, c_ulong, c_void};
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -21,6 +22,7 @@ static NEXT: LazyLock<Ioctl> =
 static MEMORY: Mutex<AddressSpace> = Mutex::new(AddressSpace::new());
 
 /// The low half of a request: `'d'`, and the driver's command from 0x40.
+const GEM_CREATE: c_ulong = 0x6440;
 const GEM_MMAP: c_ulong = 0x6441;
 const SUBMIT: c_ulong = 0x6444;
 const GEM_VA: c_ulong = 0x6448;
@@ -70,17 +72,27 @@ pub unsafe extern "C" fn ioctl(file: c_int, request: c_ulong, argument: *mut c_v
     // SAFETY: each request fixes the type of its argument.
     unsafe {
         let done = match request & 0xffff {
+            GEM_CREATE => {
+                // The kernel rounds a buffer's size up to pages, and the driver counts on that. The shim does not.
+                let size = &mut *argument.cast::<u64>();
+                *size = size.next_multiple_of(4096);
+                Ok(())
+            }
             GEM_VA => map(file, &*argument.cast()),
             SUBMIT => submit(&*argument.cast()),
             _ => Ok(()),
         };
         if let Err(fault) = done {
-            let line = format!("vkfp test GPU: {fault}\n");
-            libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len());
-            libc::_exit(70);
+            fail(&fault);
         }
         NEXT(file, request, argument)
     }
+}
+
+fn fail(message: &str) -> ! {
+    eprintln!("vkfp test GPU: {message}");
+    // SAFETY: it ends the process without the exit handlers, which would wait for the driver's locks.
+    unsafe { libc::_exit(70) }
 }
 
 fn map(file: c_int, mapping: &Mapping) -> Result<(), String> {

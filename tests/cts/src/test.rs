@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::language::{self, Program};
+use crate::language::{self, Program, Space, Type};
 use crate::model::{self, Conditions, Outcome, Seat};
 use crate::spirv::{self, Modules, Request, Spelling, Stack, Style};
 use crate::stage::Stage;
@@ -141,6 +141,12 @@ impl Plan<'_> {
         }
         if self.test.expect == Expect::Refusal || !self.outcome.faults.is_empty() {
             return Err("plain SPIR-V has no faults or refusals");
+        }
+        let mut parameters = self.program.functions.iter().flat_map(|function| &function.signature.parameters);
+        if parameters
+            .any(|ty| matches!(ty, Type::Pointer(Space::Input | Space::Output | Space::Uniform | Space::Push, _)))
+        {
+            return Err("drivers take no such pointer as an argument");
         }
         if self.outcome.edges.iter().any(|edge| edge.level > Self::CONTROL_LEVELS) {
             return Err(TOO_LARGE);

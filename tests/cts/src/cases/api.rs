@@ -160,7 +160,7 @@ fn stable(context: &Context) -> Verdict {
 
 /// Values next to valid ones are those that a range check is likeliest to let through.
 fn neighbours_fault(context: &Context) -> Verdict {
-    require(context.options().fault_query, "faultQuery")?;
+    require(context.extension()?.features.fault_query == vk::TRUE, "faultQuery")?;
     let test = with_leaves(
         "storage table: [Op; 64] = [twice, square, flip, stir..]; fn test(i: u32) -> u32 { return table[i](i); }",
     );

@@ -43,7 +43,7 @@ const MEMORY: [(&str, &str); 9] = [
     ),
     (
         "zero_extended",
-        "storage slots: [Op; 64] = [0xffffffffffffffff..];
+        "storage slots: [Op; 64] = [Op(0xffffffffffffffff)..];
          fn test(i: u32) -> u32 { slots[i] = select(i % 3 == 0, twice, select(i % 3 == 1, stir, Op(0))); return i; }",
     ),
     (

@@ -247,6 +247,8 @@ fn compute(operation: &Operation, ty: &Type, from: &Type, values: &[Values], lan
             let scalar =
                 |(a, b): (&Value, &Value)| Value::Bits(numbers::binary(operator, from.element(), a.bits(), b.bits()));
             match from {
+                // Cases compare a data pointer with null only.
+                Type::Pointer(..) => scalar((&Value::Bits(matches!(operand(0), Value::Pointer(_)).into()), operand(1))),
                 Type::Vector(..) => operand(0).parts().iter().zip(operand(1).parts()).map(scalar).collect(),
                 _ => scalar((operand(0), operand(1))),
             }

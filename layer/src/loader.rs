@@ -56,6 +56,10 @@ unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(negotiation: *m
     let Some(negotiation) = negotiation.as_mut().filter(|negotiation| negotiation.version >= INTERFACE_VERSION) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
+    // The loader heeds this variable only for an implicit layer, but it leaves out any layer that declines here.
+    if std::env::var_os("VKFP_DISABLE").is_some_and(|value| value == "1") {
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
+    }
     negotiation.version = INTERFACE_VERSION;
     negotiation.get_instance_proc_addr = Some(hooks::get_instance_proc_addr);
     negotiation.get_device_proc_addr = Some(hooks::get_device_proc_addr);

@@ -50,6 +50,8 @@ pub fn json(kind: Kind, library_path: &str) -> String {
     if kind == Kind::Implicit {
         layer["enable_environment"] = json!({ "VKFP_ENABLE": "1" });
         layer["disable_environment"] = json!({ "VKFP_DISABLE": "1" });
+        layer["pre_instance_functions"] =
+            json!({ "vkEnumerateInstanceExtensionProperties": "vkfpEnumerateInstanceExtensionProperties" });
     }
     format!("{:#}\n", json!({ "file_format_version": "1.2.0", "layer": layer }))
 }

@@ -91,7 +91,12 @@ impl Instance {
         let mut extensions = vec![ext::debug_utils::NAME.as_ptr()];
         let mut info = vk::InstanceCreateInfo::default().application_info(&application).push_next(&mut messenger_info);
         if !settings.is_empty() {
-            extensions.push(ext::layer_settings::NAME.as_ptr());
+            // An older loader refuses to enable the extension, and the layer reads the structure either way.
+            // SAFETY: the command takes no arguments.
+            let loader = unsafe { entry.try_enumerate_instance_version() }.ok().flatten();
+            if loader >= Some(vk::make_api_version(0, 1, 3, 272)) {
+                extensions.push(ext::layer_settings::NAME.as_ptr());
+            }
             info = info.push_next(&mut settings_info);
         }
         let info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);

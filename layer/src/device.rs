@@ -25,6 +25,8 @@ use crate::table::Table;
 use crate::{chain, radv, raw};
 
 pub static DEVICES: Table<usize, Arc<Device>> = Table::new();
+/// The way down, for the devices of an instance in which the layer is off.
+pub static BYPASSES: Table<usize, vk::PFN_vkGetDeviceProcAddr> = Table::new();
 
 pub struct Device {
     pub instance: Arc<Instance>,
@@ -60,6 +62,17 @@ pub unsafe fn create(
     let create = (link.get_instance_proc_addr)(instance.below.handle(), c"vkCreateDevice".as_ptr()).ok_or(failed)?;
     let create = transmute::<unsafe extern "system" fn(), vk::PFN_vkCreateDevice>(create);
 
+    let extensions = raw::slice(info.pp_enabled_extension_names, info.enabled_extension_count);
+    let extensions: Vec<CString> = extensions.iter().map(|&name| raw::c_str(name).into()).collect();
+    if instance.off {
+        if extensions.contains(&vkfp_api::EXTENSION_NAME.into()) {
+            return Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT);
+        }
+        create(handle, &info, allocator, out).result()?;
+        BYPASSES.insert(dispatch_key(*out), get_proc_addr);
+        return Ok(());
+    }
+
     let physical = Physical::query(instance, handle)?;
     let mut request = Request::new(instance, &physical, info)?;
     let enabled = request.enable_for_lowering()?;
@@ -81,14 +94,13 @@ pub unsafe fn create(
     // Made before anything of the application's, so that its address is the same from run to run.
     let status = Memory::new(&below, &physical, get_proc_addr, enabled).map(StatusBlock::new).transpose();
     let status = status.inspect_err(|_| below.destroy_device(allocator.as_ref()))?;
-    let extensions = raw::slice(info.pp_enabled_extension_names, info.enabled_extension_count);
     let device = Device {
         instance: instance.clone(),
         physical,
         below,
         next: DeviceCommands::load(|name| get_proc_addr(handle, name)),
         get_proc_addr,
-        extensions: extensions.iter().map(|&name| raw::c_str(name).into()).collect(),
+        extensions,
         enabled,
         status,
         faults: Faults::new(wanted.fault_query != 0),

@@ -9,7 +9,7 @@ use ash::vk::{self, PFN_vkVoidFunction};
 use vkfp_api as api;
 
 use crate::binaries::{self, types as binary};
-use crate::device::{self, DEVICES};
+use crate::device::{self, BYPASSES, DEVICES};
 use crate::instance::{self, INSTANCES};
 use crate::loader::dispatch_key;
 use crate::pipelines::not_deferred;
@@ -255,9 +255,14 @@ pub unsafe extern "system" fn get_instance_proc_addr(handle: vk::Instance, name:
         b"vkCreateInstance" => erase(vkCreateInstance as *const ()),
         b"vkGetInstanceProcAddr" => erase(get_instance_proc_addr as *const ()),
         b"vkGetDeviceProcAddr" => erase(get_device_proc_addr as *const ()),
-        _ => device_creation_hook(name).or_else(|| extension_command(name)).or_else(|| {
-            let below = (INSTANCES.get(dispatch_key(handle))?.get_proc_addr)(handle, name.as_ptr())?;
-            instance_hook(name).or_else(|| device_hook(name)).or(Some(below))
+        _ => device_creation_hook(name).or_else(|| {
+            let instance = INSTANCES.get(dispatch_key(handle))?;
+            let below = || (instance.get_proc_addr)(handle, name.as_ptr());
+            if instance.off && ![c"vkDestroyInstance", c"vkEnumerateDeviceExtensionProperties"].contains(&name) {
+                return below();
+            }
+            extension_command(name)
+                .or_else(|| below().map(|below| instance_hook(name).or(device_hook(name)).unwrap_or(below)))
         }),
     }
 }
@@ -267,7 +272,9 @@ pub unsafe extern "system" fn get_device_proc_addr(handle: vk::Device, name: *co
     if name == c"vkGetDeviceProcAddr" {
         return erase(get_device_proc_addr as *const ());
     }
-    let device = DEVICES.get(dispatch_key(handle))?;
+    let Some(device) = DEVICES.get(dispatch_key(handle)) else {
+        return BYPASSES.get(dispatch_key(handle))?(handle, name.as_ptr());
+    };
     if let Some(command) = extension_command(name) {
         return device.has_extension(api::EXTENSION_NAME).then_some(command);
     }

@@ -22,6 +22,8 @@ pub struct Instance {
     pub below: ash::Instance,
     pub next: InstanceCommands,
     pub get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    /// `VKFP_DISABLE=1`, which the loader does not heed for a layer that is asked for by name. Every call goes through.
+    pub off: bool,
     pub api_version: u32,
     pub settings: Settings,
     pub log: Log,
@@ -31,7 +33,9 @@ pub unsafe fn create(info: vk::InstanceCreateInfo<'_>, allocator: Allocator, out
     let failed = vk::Result::ERROR_INITIALIZATION_FAILED;
     let link = loader::take_link(info.p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO).ok_or(failed)?;
     let get_proc_addr = link.get_instance_proc_addr;
-    let settings = Settings::read(info.p_next).map_err(|message| {
+    let off = std::env::var_os("VKFP_DISABLE").is_some_and(|value| value == "1");
+    let settings = if off { Ok(Settings::default()) } else { Settings::read(info.p_next) };
+    let settings = settings.map_err(|message| {
         Log::of_chain(info.p_next).error(message);
         failed
     })?;
@@ -40,13 +44,14 @@ pub unsafe fn create(info: vk::InstanceCreateInfo<'_>, allocator: Allocator, out
     application.api_version = application.api_version.max(WANTED_VERSION);
     let create = get_proc_addr(vk::Instance::null(), c"vkCreateInstance".as_ptr()).ok_or(failed)?;
     let create = transmute::<unsafe extern "system" fn(), vk::PFN_vkCreateInstance>(create);
-    create(&info.application_info(&application), allocator, out).result()?;
+    create(&if off { info } else { info.application_info(&application) }, allocator, out).result()?;
 
     let handle = *out;
     let instance = Instance {
         below: ash::Instance::load(&ash::StaticFn { get_instance_proc_addr: get_proc_addr }, handle),
         next: InstanceCommands::load(|name| get_proc_addr(handle, name)),
         get_proc_addr,
+        off,
         api_version: application.api_version,
         settings,
         log: Log::new(),

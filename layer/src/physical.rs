@@ -105,7 +105,9 @@ pub unsafe fn enumerate_extensions(
     // The loader itself lists the extensions of implicit layers.
     all.retain(|extension| extension.extension_name_as_c_str() != Ok(vkfp_api::EXTENSION_NAME));
     let extension_name = raw::fixed_text(&vkfp_api::EXTENSION_NAME.to_string_lossy());
-    all.push(vk::ExtensionProperties { extension_name, spec_version: vkfp_api::SPEC_VERSION });
+    all.extend(
+        (!instance.off).then_some(vk::ExtensionProperties { extension_name, spec_version: vkfp_api::SPEC_VERSION }),
+    );
     raw::enumerate(&all, count, out, |&extension, out| out.write(extension))
 }
 

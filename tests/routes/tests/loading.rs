@@ -49,8 +49,11 @@ fn without_a_messenger_errors_go_to_stderr() {
 }
 
 #[test]
-fn the_library_exports_only_its_entry_point() {
+fn the_library_exports_only_its_entry_points() {
     let mut nm = Command::new("nm");
     nm.args(["--dynamic", "--defined-only", "--just-symbols"]).arg(build::layer_beside_current_exe().unwrap());
-    assert_eq!(process::output(&mut nm).unwrap(), "vkNegotiateLoaderLayerInterfaceVersion\n");
+    assert_eq!(
+        process::output(&mut nm).unwrap(),
+        "vkNegotiateLoaderLayerInterfaceVersion\nvkfpEnumerateInstanceExtensionProperties\n"
+    );
 }

@@ -21,7 +21,7 @@ fn vulkaninfo_lists_the_extension_only_when_the_layer_is_on() {
     for loader in Loader::ALL {
         let lists = |variables: &[(&str, &str)]| {
             let mut command =
-                environment(Driver::SwiftShader, loader).command(program(Toolset::VulkanTools, "vulkaninfo"));
+                environment(Driver::Lavapipe22, loader).command(program(Toolset::VulkanTools, "vulkaninfo"));
             let text = process::output(command.env_remove("DISPLAY").envs(variables.iter().copied())).unwrap();
             // The list of layers, which comes first, names the extension whether the layer is on or not.
             text.split_once("Device Properties and Extensions")
@@ -29,8 +29,9 @@ fn vulkaninfo_lists_the_extension_only_when_the_layer_is_on() {
                 .1
                 .contains(EXTENSION)
         };
-        let answers = [&[][..], &[BY_NAME], &[ENABLE], &[ENABLE, ("VKFP_DISABLE", "1")]].map(lists);
-        assert_eq!(answers, [false, true, true, false], "{loader:?} loader");
+        let disable = ("VKFP_DISABLE", "1");
+        let answers = [&[][..], &[BY_NAME], &[ENABLE], &[ENABLE, disable], &[BY_NAME, disable]].map(lists);
+        assert_eq!(answers, [false, true, true, false, false], "{loader:?} loader");
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::json;
-use vkfp_compiler::Report;
+use vkfp_compiler::{FaultSite, Report};
 use vkfp_compiler::report::{CallSite, Frame};
 
 use crate::lowering::{DeviceArguments, ShaderArguments};
@@ -62,7 +62,7 @@ fn text(report: &Report) -> String {
     section("Calls", report.calls.iter().flat_map(call_lines).collect());
     section("Frames", report.frames.iter().map(frame_line).collect());
     section("Pointer values", report.pointers.iter().map(|(name, value)| format!("{name} = {value}")).collect());
-    section("Possible faults", report.faults.iter().map(ToString::to_string).collect());
+    section("Possible faults", report.faults.iter().map(fault_line).collect());
     section("Warnings", report.warnings.clone());
     lines.join("\n") + "\n"
 }
@@ -82,6 +82,10 @@ fn frame_line(frame: &Frame) -> String {
     format!("{}: {} bytes{contents}", frame.place, frame.bytes)
 }
 
+fn fault_line(site: &FaultSite) -> String {
+    format!("{}: {:?}", site.place, site.kind)
+}
+
 /// One edge for each caller, target and kind of call. Indirect calls are dashed.
 fn dot(report: &Report) -> String {
     let quoted = |name: &str| printable(name).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
@@ -96,7 +100,8 @@ fn dot(report: &Report) -> String {
         let largest = frames.entry(&frame.function).or_insert(0);
         *largest = frame.bytes.max(*largest);
     }
-    let nodes = frames.iter().map(|(name, bytes)| format!("  \"{0}\" [label=\"{0}\\n{bytes} bytes\"];\n", quoted(name)));
+    let nodes =
+        frames.iter().map(|(name, bytes)| format!("  \"{0}\" [label=\"{0}\\n{bytes} bytes\"];\n", quoted(name)));
     let edges = edges.iter().map(|(&(caller, target, indirect), &sites)| {
         let style = if indirect { "dashed" } else { "solid" };
         let label = if sites > 1 { format!(", label=\"{sites} sites\"") } else { String::new() };
@@ -121,7 +126,7 @@ fn json(report: &Report) -> serde_json::Value {
         "calls": calls.collect::<Vec<_>>(),
         "frames": frames.collect::<Vec<_>>(),
         "pointers": pointers.collect::<Vec<_>>(),
-        "faults": report.faults.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "faults": report.faults.iter().map(fault_line).collect::<Vec<_>>(),
         "warnings": report.warnings,
     })
 }

@@ -1,6 +1,7 @@
 //! The `vkfp` command.
 
 mod compile;
+mod explain;
 mod info;
 mod input;
 mod install;
@@ -23,6 +24,8 @@ enum Command {
     Compile(compile::Arguments),
     /// Run a compute shader or a kernel
     Run(run::Arguments),
+    /// Show each call's targets and lowering, each frame, and the call graph
+    Explain(explain::Arguments),
     /// Install the layer, its manifests and the headers
     Install(install::Arguments),
     /// Remove what `install` put in place
@@ -35,6 +38,7 @@ fn execute(command: Command) -> Result<()> {
     match command {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
         Command::Install(arguments) => install::install(&arguments),
         Command::Uninstall(arguments) => install::uninstall(&arguments),
         Command::Info => info::run(),

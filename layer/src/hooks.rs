@@ -40,7 +40,7 @@ macro_rules! hooks {
     ($find:ident, $table:ident, $owner:ident, below $next:ident in $Next:ident;
      $($name:ident $(| $alias:ident)? ($handle:ident: $Handle:ty $(, $arg:ident: $Arg:ty)* $(,)?) $(-> $R:ty)? => $body:expr;)*) => {
         pub struct $Next {
-            $($name: Option<unsafe extern "system" fn($Handle $(, $Arg)*) $(-> $R)?>,)*
+            $(pub $name: Option<unsafe extern "system" fn($Handle $(, $Arg)*) $(-> $R)?>,)*
         }
 
         impl $Next {

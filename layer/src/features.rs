@@ -53,6 +53,12 @@ macro_rules! feature {
 
 pub const DEVICE_ADDRESS: Feature =
     feature!(KHR_BUFFER_DEVICE_ADDRESS_NAME, 1.2, PhysicalDeviceBufferDeviceAddressFeatures.buffer_device_address);
+pub const SUBGROUP_SIZE_CONTROL: Feature = feature!(
+    EXT_SUBGROUP_SIZE_CONTROL_NAME,
+    API_VERSION_1_3,
+    PhysicalDeviceVulkan13Features,
+    PhysicalDeviceSubgroupSizeControlFeatures.subgroup_size_control
+);
 /// For applications that enable this older extension, which excludes the newer one.
 const DEVICE_ADDRESS_EXT: Feature = Feature {
     extension: vk::EXT_BUFFER_DEVICE_ADDRESS_NAME,

@@ -15,8 +15,8 @@ const SCRATCH_PER_WAVE: usize = 10;
 /// Newer releases have flags before the registers.
 const RSRC1_CANDIDATES: std::ops::Range<usize> = 11..15;
 
-/// The total size, then those of code, instructions, IR, disassembly, statistics and debug information.
-const SIZE_WORDS: usize = 7;
+/// The total size, padding, and the sizes of code, instructions, IR, disassembly, statistics and debug information.
+const SIZE_WORDS: usize = 8;
 const S_CODE_END: u32 = 0xbf9f_0000;
 
 /// Bits of a register: the lowest, and how many.
@@ -62,7 +62,7 @@ fn only<T>(mut found: impl Iterator<Item = T>, what: &str) -> Result<T, String> 
 }
 
 fn sizes_agree(words: &[u32], at: usize, length: usize) -> bool {
-    let Some(&[total, code, instructions, ref rest @ ..]) = words.get(at..at + SIZE_WORDS) else { return false };
+    let Some(&[total, _, code, instructions, ref rest @ ..]) = words.get(at..at + SIZE_WORDS) else { return false };
     let parts = rest.iter().chain([&code]).map(|&size| size as usize).sum::<usize>();
     let whole_words = code % 4 == 0 && rest[2] % 4 == 0;
     total as usize == length
@@ -127,7 +127,7 @@ impl<'a> Blob<'a> {
     }
 
     pub fn code(&self) -> &[u32] {
-        let [code, statistics] = [1, 5].map(|index| self.words[self.layout.sizes + index] as usize / 4);
+        let [code, statistics] = [2, 6].map(|index| self.words[self.layout.sizes + index] as usize / 4);
         &self.words[self.layout.sizes + SIZE_WORDS + statistics..][..code]
     }
 
@@ -153,7 +153,7 @@ impl<'a> Blob<'a> {
         // The hardware prefetches as much as the probe was long.
         let code_words = shader.code.len().max(self.code().len());
         let total = sizes + SIZE_WORDS + code_words;
-        words.extend([total as u32 * 4, code_words as u32 * 4, shader.instruction_bytes, 0, 0, 0, 0]);
+        words.extend([total as u32 * 4, 0, code_words as u32 * 4, shader.instruction_bytes, 0, 0, 0, 0]);
         words.extend(&shader.code);
         words.resize(total, S_CODE_END);
         words.into_iter().flat_map(u32::to_le_bytes).collect()

@@ -13,6 +13,7 @@ use crate::hooks::Allocator;
 use crate::stages::Rewrite;
 
 type WideFlags = vk::PipelineCreateFlags2CreateInfoKHR<'static>;
+type RequiredSize = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'static>;
 type Info = vk::ComputePipelineCreateInfo<'static>;
 
 const CAPTURE_DATA: Flags = Flags::from_raw(1 << 31);
@@ -34,6 +35,12 @@ impl<'a, 'b> Driver<'a, 'b> {
         rewrite.arena.remove::<WideFlags>(&mut info.p_next)?;
         rewrite.arena.remove::<BinaryInfo>(&mut info.p_next)?;
         info.flags = vk::PipelineCreateFlags::empty();
+        // Left to itself, the driver runs a small workgroup as wave32 and still calls its subgroup size 64.
+        let may_vary = info.stage.flags.contains(vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE);
+        if !may_vary && chain::find::<RequiredSize>(info.stage.p_next).is_none() {
+            let required = rewrite.arena.prepend(&mut info.stage.p_next, RequiredSize::STRUCTURE_TYPE);
+            (*required.cast::<RequiredSize>()).required_subgroup_size = rewrite.device.physical.subgroup.subgroup_size;
+        }
         (info.stage.p_name, info.stage.p_specialization_info) = (c"main".as_ptr(), null());
         Ok(Self { rewrite, info, flags: flags & !Flags::DERIVATIVE })
     }

@@ -25,6 +25,8 @@ pub fn learn(chip: Chip, blob: &Blob<'_>, needs: &Needs, questions: &[Question])
     let mut seen = HashSet::new();
     for (&question, answer) in questions.iter().zip(answers) {
         let is_new = match &answer {
+            // An array of open length may have only one element.
+            _ if matches!(question, Question::Buffer { element: 1, .. }) => true,
             Value::Input(place) | Value::Contents(place) => seen.insert(place.clone()),
             _ => true,
         };

@@ -20,7 +20,7 @@ use vkfp_compiler::{FaultChannel, Input, Report};
 use self::blob::{Blob, Layout};
 use self::driver::Driver;
 use crate::digest::digest;
-use crate::features::{Feature, Member, Request};
+use crate::features::{Feature, Member, Request, SUBGROUP_SIZE_CONTROL};
 use crate::hooks::Allocator;
 use crate::instance::Instance;
 use crate::lowering::{self, Job};
@@ -91,7 +91,8 @@ impl Native {
     }
 
     pub unsafe fn enable_features(&self, request: &mut Request<'_>) -> VkResult<()> {
-        // The extension depends on these two.
+        request.enable(&SUBGROUP_SIZE_CONTROL)?;
+        // Pipeline binaries depend on these two.
         request.enable_extension(vk::KHR_DYNAMIC_RENDERING_NAME);
         request.enable_extension(vk::KHR_MAINTENANCE5_NAME);
         request.enable(&PIPELINE_BINARIES).map(drop)

@@ -20,6 +20,8 @@ pub enum Value {
 
 /// The high half of the driver's 32-bit pointers. Its code lies there too, which is where our code takes it from.
 const WINDOW: u32 = 0xffff_8000;
+/// RADV 26 clears this bit of a descriptor's second word before a scalar load. Only sparse buffers have it.
+const SPARSE_BIT: u32 = 14;
 // Operand numbers.
 const FIRST_TTMP: u32 = 108;
 const NULL: u32 = 124;
@@ -141,11 +143,13 @@ impl Machine<'_> {
                     self.set(target + 1, if source < NULL { self.get(source + 1) } else { Value::Unknown })?;
                     low
                 }
+                (16, Constant(SPARSE_BIT)) => self.get(target),
                 (4, Constant(value)) => Constant(value.reverse_bits()),
                 _ => return None,
             },
             code => match (code, self.operand(7, 0, 1)?, self.operand(15, 8, 1)?) {
                 (10, value, Constant(shift)) => value.bits(shift, 32),
+                (22, value, Constant(mask)) | (22, Constant(mask), value) if mask == !(1 << SPARSE_BIT) => value,
                 (22, a, b) => a.and(b),
                 (38, value, Constant(field)) => value.bits(field & 31, field >> 16),
                 (42, Constant(width @ ..32), Constant(shift @ ..32)) => Constant(((1 << width) - 1) << shift),

@@ -58,7 +58,7 @@ pub fn with_arguments(arguments: &[&str]) -> Result<PathBuf> {
     library.context("cargo built no program")
 }
 
-const PACKAGES: &[&str] = &["vkfp", "vkfp-layer"];
+const PACKAGES: &[&str] = &["vkfp", "vkfp-cts", "vkfp-layer"];
 
 /// The layer that cargo built for the running test or program, whose package must depend on `vkfp-layer`.
 pub fn layer_beside_current_exe() -> Result<PathBuf> {

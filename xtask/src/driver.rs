@@ -45,9 +45,9 @@ impl Driver {
         self.environment_with(self.loader())
     }
 
-    /// The loader of its age.
+    /// The loader of its age. SwiftShader refuses a program that asks for Vulkan 1.4, as many do under the new one.
     pub fn loader(self) -> Loader {
-        if self == Self::Lavapipe22 { Loader::Old } else { Loader::New }
+        if matches!(self, Self::Lavapipe22 | Self::SwiftShader) { Loader::Old } else { Loader::New }
     }
 
     /// The same under a chosen loader.

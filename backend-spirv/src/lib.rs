@@ -1,1 +1,40 @@
 //! Writes the IR as Vulkan SPIR-V.
+//!
+//! The module must have no indirect calls, call cycles or faults left, and no pointer or image that is merged.
+#![forbid(unsafe_code)]
+
+mod code;
+mod definitions;
+mod jumps;
+mod nesting;
+mod results;
+mod writer;
+
+use vkfp_ir::analysis::CallGraph;
+use vkfp_ir::{Error, Module, Result, opt};
+
+/// The driver traps to steer round.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traps {
+    /// A value that leaves a divergent loop anywhere but at its header is corrupted.
+    pub breaks_corrupt_values: bool,
+    /// Conditions nested too deep are ignored, so code that cannot be flattened is refused.
+    pub deep_nesting_ignored: bool,
+}
+
+pub fn write(mut module: Module, traps: Traps) -> Result<Vec<u32>> {
+    results::pack(&mut module);
+    let mut depths = vec![nesting::Depth::default(); module.functions.bound()];
+    for id in CallGraph::new(&module).callees_first() {
+        let function = &mut module.functions[id];
+        jumps::legalize(&mut module.globals, function, &depths, traps);
+        opt::tidy(&mut module.globals, function);
+        let depth = nesting::measure(&function.body, &depths, &mut |_, _| {});
+        if traps.deep_nesting_ignored && depth.conditions.max(depth.loops) > nesting::DRIVER_LIMIT {
+            let cause = format!("control flow nests deeper than this driver's limit of {}", nesting::DRIVER_LIMIT);
+            return Err(Error::unsupported(cause).at(&function.name));
+        }
+        depths[id.index()] = depth;
+    }
+    writer::write(&mut module)
+}

@@ -3,7 +3,9 @@
 //! Needs: a variable that is only loaded, stored and indexed, and indexed dynamically only within a vector.
 //! Structs and small arrays are split, so that each member is live on its own.
 //!
-//!     store %v, %a; if %c { store %v, %b }; %x = load %v    =>    %x = if %c { exit %b } else { exit %a }
+//! ```text
+//! store %v, %a; if %c { store %v, %b }; %x = load %v    =>    %x = if %c { exit %b } else { exit %a }
+//! ```
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -56,6 +58,18 @@ pub fn variables(globals: &mut Globals, function: &mut Function, candidates: &[V
     promoter.region(&mut b, &mut function.body);
     function.locals.variables.retain(|&variable| uses.place(variable).is_none());
     true
+}
+
+/// Whether a value of this type is plain data that promotion splits whole.
+pub fn is_small_data(globals: &Globals, ty: Type) -> bool {
+    match globals.kind(ty) {
+        TypeKind::Bool | TypeKind::Int { .. } | TypeKind::Float { .. } | TypeKind::Vector { .. } => true,
+        TypeKind::Pointer { .. } => !globals.is_handle(ty),
+        _ => {
+            let members = split_members(globals, ty);
+            !members.is_empty() && members.into_iter().all(|member| is_small_data(globals, member))
+        }
+    }
 }
 
 /// The number of slots that hold a value of this type. Anything that is not split takes one.

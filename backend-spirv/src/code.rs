@@ -218,7 +218,10 @@ impl Code<'_, '_> {
         }
         // A conditional break needs no merge, and drivers know that shape best.
         if direct.len() < 2 {
-            self.add(spv::Op::SelectionMerge, std::iter::once(self.targets[construct.label.index()].merge).chain(hints));
+            self.add(
+                spv::Op::SelectionMerge,
+                std::iter::once(self.targets[construct.label.index()].merge).chain(hints),
+            );
         }
         let mut words = vec![self.id(selector)];
         if let Head::Switch { cases, .. } = &construct.head {
@@ -255,7 +258,10 @@ impl Code<'_, '_> {
         for ((&param, &init), &next) in params.iter().zip(inits).zip(nexts) {
             self.phi(param, [(init, before), (next, continuing)].into_iter())?;
         }
-        self.add(spv::Op::LoopMerge, [self.targets[construct.label.index()].merge, continuing].into_iter().chain(hints));
+        self.add(
+            spv::Op::LoopMerge,
+            [self.targets[construct.label.index()].merge, continuing].into_iter().chain(hints),
+        );
         self.add(spv::Op::Branch, [first]);
         self.start(first);
         self.region(body)?;
@@ -273,5 +279,8 @@ fn describes_computation(kind: spv::Decoration) -> bool {
 
 fn describes_memory(kind: spv::Decoration) -> bool {
     use spv::Decoration::*;
-    matches!(kind, Aliased | Restrict | AliasedPointer | RestrictPointer | NonWritable | NonReadable | Coherent | Volatile)
+    matches!(
+        kind,
+        Aliased | Restrict | AliasedPointer | RestrictPointer | NonWritable | NonReadable | Coherent | Volatile
+    )
 }

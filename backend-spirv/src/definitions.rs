@@ -1,7 +1,7 @@
 //! Writes the types, constants and variables that are in use, each after what it names.
 
 use rustc_hash::FxHashMap;
-use vkfp_ir::{Error, Global, GlobalId, Result, Type, TypeKind, spv};
+use vkfp_ir::{Error, Global, GlobalId, Meta, Result, Type, TypeKind, spv};
 
 use crate::writer::Writer;
 
@@ -61,6 +61,10 @@ impl Writer<'_> {
         section.add(global.op, ty.into_iter().chain([own]).chain(operands));
         if let Some(ty) = global.ty.filter(|_| global.is_variable()) {
             self.declare_aliasing(own, ty, Some(&global.meta))?;
+        }
+        // Before 1.4, SPIR-V does not allow the decoration that marks a constant table.
+        if self.globals.constant_contents(id.into()).is_some() {
+            return self.describe(own, &Meta { name: global.meta.name.clone(), ..Meta::default() });
         }
         self.describe(own, &global.meta)
     }

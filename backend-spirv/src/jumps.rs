@@ -9,9 +9,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vkfp_ir::{
-    Builder, Construct, End, Function, Globals, Head, Jump, Label, Node, Region, Type, Value, Values, spv,
-};
+use vkfp_ir::{Builder, Construct, End, Function, Globals, Head, Jump, Label, Node, Region, Type, Value, Values, spv};
 
 use crate::Traps;
 use crate::nesting::{self, Depth};
@@ -134,7 +132,7 @@ impl Legalizer<'_> {
     /// Makes the variables for a jump's values. Storing to them now tells promotion that loops need not carry them.
     fn open(&mut self, jump: Jump, types: &[Type]) {
         let homes: Values = types.iter().map(|&ty| self.b.variable(ty)).collect();
-        homes.iter().for_each(|&home| self.b.effect(spv::Op::LifetimeStart, &[home]));
+        homes.iter().for_each(|&home| self.b.start_lifetime(home));
         self.homes.insert(number(jump), homes);
     }
 
@@ -221,8 +219,7 @@ impl Legalizer<'_> {
         while let Jump::Exit(label) = end.jump
             && let Some((results, next)) = self.forwards.get(&label)
         {
-            let given = |value: &Value| results.iter().position(|result| result == value).map_or(*value, |n| end.values[n]);
-            end = next.jump.with(next.values.iter().map(given));
+            end = end.followed_by(results, next);
         }
         end
     }
@@ -297,7 +294,8 @@ impl Legalizer<'_> {
     fn arm_for_the_rest(&self, construct: &Construct, run: &Run) -> Option<usize> {
         let facts = self.facts[construct.label.index()];
         let arm = construct.regions.iter().position(|arm| arm.end.jump == Jump::Exit(construct.label))?;
-        let other = construct.regions.get(1usize.checked_sub(arm)?).filter(|_| matches!(construct.head, Head::If(_)))?;
+        let other =
+            construct.regions.get(1usize.checked_sub(arm)?).filter(|_| matches!(construct.head, Head::If(_)))?;
         let breaks = self.is_break(self.forwarded(other.end.clone()).jump);
         (facts.exits == 1 && facts.is_left && !breaks && run.depth < SINK_ABOVE).then_some(arm)
     }
@@ -354,7 +352,8 @@ impl Legalizer<'_> {
         self.store(again, &inits);
         let at_header = facts.exits == 1 && !facts.is_left && leaves_at_header(&body, label);
         let may_break = at_header || !self.traps.breaks_corrupt_values;
-        let breakable = may_break.then(|| Breakable { label, level: facts.level, natural: exit, flagged: Jumps::new() });
+        let breakable =
+            may_break.then(|| Breakable { label, level: facts.level, natural: exit, flagged: Jumps::new() });
         let enclosing = std::mem::replace(&mut self.breakable, breakable);
         let outer = std::mem::take(&mut self.b.nodes);
         let leave_if_skipping = |this: &mut Self| {
@@ -390,8 +389,9 @@ impl Legalizer<'_> {
 fn leaves_at_header(body: &Region, label: Label) -> bool {
     let Some(first) = body.nodes.iter().position(|node| node.inst().is_none()) else { return false };
     let computed = |value: &Value| body.nodes[..first].iter().any(|node| node.results().contains(value));
-    let is_exit =
-        |arm: &Region| arm.nodes.is_empty() && arm.end.jump == Jump::Exit(label) && !arm.end.values.iter().any(computed);
+    let is_exit = |arm: &Region| {
+        arm.nodes.is_empty() && arm.end.jump == Jump::Exit(label) && !arm.end.values.iter().any(computed)
+    };
     matches!(&body.nodes[first], Node::Construct(branch) if matches!(branch.head, Head::If(_)))
         && body.nodes[first].regions().iter().any(is_exit)
 }

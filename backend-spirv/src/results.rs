@@ -8,7 +8,8 @@ pub fn pack(module: &mut Module) {
     let mut packed = vec![None; module.functions.bound()];
     for (id, function) in module.functions.iter_mut().filter(|(_, function)| function.results.len() > 1) {
         let members = std::mem::take(&mut function.results);
-        let ty = *structs.entry(members.clone()).or_insert_with(|| module.globals.struct_type(members, Meta::default()));
+        let ty =
+            *structs.entry(members.clone()).or_insert_with(|| module.globals.struct_type(members, Meta::default()));
         function.results.push(ty);
         packed[id.index()] = Some(ty);
         let mut b = Builder::new(&mut module.globals, &mut function.locals);

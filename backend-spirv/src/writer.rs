@@ -45,7 +45,8 @@ pub fn write(module: &mut Module) -> Result<Vec<u32>> {
     let mut types = vec![Type::VOID; module.functions.bound()];
     for (id, function) in module.functions.iter() {
         let params: Vec<Type> = function.params.iter().map(|&p| function.locals.type_of(&module.globals, p)).collect();
-        types[id.index()] = module.globals.function_type(function.results.first().copied().unwrap_or(Type::VOID), params);
+        types[id.index()] =
+            module.globals.function_type(function.results.first().copied().unwrap_or(Type::VOID), params);
     }
     let mut writer = Writer {
         globals: &module.globals,
@@ -204,7 +205,8 @@ impl Writer<'_> {
         for entry in &module.entry_points {
             let head = [entry.model as u32, self.function_id(entry.function)];
             let interface: Vec<u32> = interface(module, entry).into_iter().map(|id| self.global(id)).collect();
-            section.add(spv::Op::EntryPoint, head.into_iter().chain(grammar::string_words(&entry.name)).chain(interface));
+            section
+                .add(spv::Op::EntryPoint, head.into_iter().chain(grammar::string_words(&entry.name)).chain(interface));
         }
         let mut done = IndexSet::new();
         for entry in module.entry_points.iter().filter(|entry| done.insert(entry.function)) {
@@ -222,11 +224,16 @@ impl Writer<'_> {
 /// The variables that the entry point declared, which other stages may match, and those that its code reaches.
 fn interface(module: &Module, entry: &EntryPoint) -> IndexSet<GlobalId> {
     let globals = &module.globals;
-    let class = |value: Value| globals.get(value).filter(|global| global.is_variable()).and_then(|global| globals.storage_class(global.ty?));
+    let class = |value: Value| {
+        globals.get(value).filter(|global| global.is_variable()).and_then(|global| globals.storage_class(global.ty?))
+    };
     let belongs = |class: spv::StorageClass| {
         module.version >= 0x0001_0400 || matches!(class, spv::StorageClass::Input | spv::StorageClass::Output)
     };
-    let declared = entry.interface.iter().filter(|&&value| class(value).is_some_and(|class| belongs(class) && class != spv::StorageClass::Private));
+    let declared = entry
+        .interface
+        .iter()
+        .filter(|&&value| class(value).is_some_and(|class| belongs(class) && class != spv::StorageClass::Private));
     let mut variables: IndexSet<GlobalId> = declared.filter_map(|value| value.global()).collect();
     let (mut reached, mut next) = (IndexSet::from([entry.function]), 0);
     while let Some(&function) = reached.get_index(next) {

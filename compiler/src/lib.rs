@@ -3,9 +3,12 @@
 
 pub mod native;
 mod options;
+mod plain;
+mod prepare;
 mod profile;
 
 pub use options::{Device, Options};
+pub use prepare::{Prepared, prepare};
 pub use profile::{Dispatch, Driver, Profile, Recursion};
 pub use vkfp_ir::fault::{self, FaultChannel, FaultKind, FaultSite};
 pub use vkfp_ir::report::{self, Report};
@@ -30,21 +33,38 @@ pub struct Output {
 }
 
 /// Whether the module has function pointers, markers, call cycles or kernels. Refuses what is not SPIR-V.
-pub fn needs_lowering(_words: &[u32]) -> Result<bool> {
-    Err(Error::unsupported("there is no front end"))
+pub fn needs_lowering(words: &[u32]) -> Result<bool> {
+    vkfp_frontend::needs_lowering(words)
 }
 
 /// Reads the module and refuses it if no pipeline could be made from it.
-pub fn check(_words: &[u32]) -> Result<()> {
-    Err(Error::unsupported("there is no front end"))
+pub fn check(words: &[u32]) -> Result<()> {
+    guarded(|| prepare::read(Input::Spirv(words)).map(drop))
 }
 
 /// The pointer value of each function, by name, without lowering anything.
-pub fn pointer_values(_words: &[u32], _libraries: &[std::sync::Arc<[u32]>]) -> Result<Vec<(String, u32)>> {
-    Err(Error::unsupported("there is no front end"))
+pub fn pointer_values(words: &[u32], libraries: &[std::sync::Arc<[u32]>]) -> Result<Vec<(String, u32)>> {
+    guarded(|| {
+        let mut module = prepare::read(Input::Spirv(words))?;
+        prepare::link_all(&mut module, libraries)?;
+        Ok(vkfp_ir::lower::numbering::values(&module))
+    })
 }
 
 /// Lowers a module to plain SPIR-V. It does not panic, and needs little of the caller's stack.
-pub fn compile(_input: Input<'_>, _options: &Options) -> Result<Output> {
-    Err(Error::unsupported("there is no front end"))
+pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
+    guarded(|| plain::compile(input, options))
+}
+
+/// Runs `job` on a stack that holds the deepest input, and turns a panic into an error.
+pub fn guarded<T: Send>(job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().name("vkfp".to_owned()).stack_size(vkfp_ir::limits::THREAD_STACK);
+        let thread = thread.spawn_scoped(scope, job);
+        let thread = thread.map_err(|error| Error::limit(format!("cannot start the compiler's thread: {error}")))?;
+        thread.join().unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(Error::internal(text.unwrap_or("a pass panicked")))
+        })
+    })
 }

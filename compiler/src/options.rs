@@ -22,6 +22,8 @@ pub struct Options {
     pub profile: Profile,
     /// Also give the IR's text after reading and after lowering.
     pub keep_ir: bool,
+    /// Also fill `Report::calls`.
+    pub explain: bool,
 }
 
 /// What the device can do.

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use vkfp_backend_spirv::Traps;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Driver {
     /// Not known: steer round every trap. For offline output.
@@ -13,6 +15,30 @@ pub enum Driver {
     /// Lavapipe before 25.
     Lavapipe22,
     SwiftShader,
+}
+
+impl Driver {
+    pub(crate) fn traps(self) -> Traps {
+        Traps {
+            breaks_corrupt_values: matches!(self, Self::Portable | Self::Lavapipe22 | Self::SwiftShader),
+            deep_nesting_ignored: matches!(self, Self::Portable | Self::Lavapipe | Self::Lavapipe22),
+        }
+    }
+
+    /// Whether it ends all loops after 65,535 iterations in total.
+    pub(crate) fn caps_loops(self) -> bool {
+        self == Self::Lavapipe22
+    }
+
+    /// The most cases in one switch of a dispatch tree.
+    pub(crate) fn switch_size(self) -> usize {
+        match self {
+            Self::Gpu => 2,
+            Self::Portable | Self::Lavapipe => 8,
+            // These run every branch, so a tree saves nothing.
+            Self::Lavapipe22 | Self::SwiftShader => 1024,
+        }
+    }
 }
 
 /// How a call cycle runs.

@@ -100,6 +100,12 @@ impl<'a> Builder<'a> {
         self.op(spv::Op::Select, self.type_of(then), &[condition, then, otherwise])
     }
 
+    /// A subgroup operation whose result has the type of `like`.
+    pub fn subgroup(&mut self, op: spv::Op, operands: &[Operand], like: Value) -> Value {
+        let scope = self.u32(spv::Scope::Subgroup as u32);
+        self.inst(op, self.type_of(like), std::iter::once(scope.into()).chain(operands.iter().copied()))
+    }
+
     pub fn variable(&mut self, pointee: Type) -> Value {
         self.locals.variable(self.globals, pointee)
     }

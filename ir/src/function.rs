@@ -12,7 +12,7 @@ pub struct Function {
     pub meta: Meta,
     /// SPIR-V's function control mask.
     pub control: u32,
-    /// The function type by which indirect calls know it; `Some` exactly if it has a pointer value.
+    /// The function type by which indirect calls know it; `None` if no pointer can lead to it.
     /// It stays as declared when passes change the parameters.
     pub signature: Option<Type>,
     /// The pointer value: chosen by the shader, or else given by `lower::number_functions`.

@@ -222,6 +222,13 @@ impl Globals {
         })
     }
 
+    /// What a constant table holds: a Private variable that has an initializer and is never written.
+    pub fn constant_contents(&self, variable: Value) -> Option<Value> {
+        let global = self.get(variable).filter(|global| global.op == spv::Op::Variable)?;
+        let is_private = global.operands.first()?.literal() == Some(spv::StorageClass::Private as u32);
+        global.operands.get(1)?.value().filter(|_| is_private && global.meta.has(spv::Decoration::NonWritable))
+    }
+
     pub fn is_undef(&self, value: Value) -> bool {
         self.get(value).is_some_and(|global| global.op == spv::Op::Undef)
     }
@@ -241,6 +248,10 @@ impl Globals {
 
     pub fn fault_site(&self, kind: FaultKind, location: Location) -> FaultSite {
         FaultSite { kind, place: self.place(location) }
+    }
+
+    pub fn target_set_count(&self) -> usize {
+        self.target_sets.len()
     }
 
     pub fn target_set(&mut self, set: TargetSet) -> TargetSetId {

@@ -29,6 +29,10 @@ impl Operand {
         if let Self::Literal(word) = self { Some(word) } else { None }
     }
 
+    pub fn function(self) -> Option<FuncId> {
+        if let Self::Function(function) = self { Some(function) } else { None }
+    }
+
     /// The type, constant or global variable that this names.
     pub fn global(self) -> Option<GlobalId> {
         self.ty().map(|ty| ty.0).or_else(|| self.value()?.global())
@@ -117,6 +121,16 @@ pub struct Inst {
 impl Inst {
     pub fn is(&self, op: spv::Op) -> bool {
         self.op == Op::Spv(op)
+    }
+
+    pub fn is_lifetime_marker(&self) -> bool {
+        self.is(spv::Op::LifetimeStart) || self.is(spv::Op::LifetimeStop)
+    }
+
+    /// A direct call's callee, or the functions that another instruction takes as operands.
+    pub fn named_functions(&self) -> impl Iterator<Item = FuncId> + '_ {
+        let callee = if let Op::Call { callee, .. } = self.op { Some(callee) } else { None };
+        callee.into_iter().chain(self.operands.iter().filter_map(|operand| operand.function()))
     }
 
     pub fn result(&self) -> Option<Value> {

@@ -64,6 +64,12 @@ impl Module {
         self.functions.iter_mut().for_each(|(_, function)| edit(&mut self.globals, function));
     }
 
+    /// Declares a kind of subgroup operation.
+    pub fn require_subgroup(&mut self, capability: spv::Capability) {
+        self.version = self.version.max(0x0001_0300);
+        self.capabilities.extend([spv::Capability::GroupNonUniform, capability]);
+    }
+
     /// Declares an extension, unless the module's version has it in core.
     pub fn require_extension(&mut self, name: &str, core_since: u32) {
         if self.version < core_since {
@@ -104,6 +110,24 @@ impl Functions {
     /// Puts a function back under the id from which it was removed.
     pub fn restore(&mut self, id: FuncId, function: Function) {
         self.0[id.index()] = Some(function);
+    }
+
+    /// Takes over functions that have no indirect calls. Returns the map from their old ids to their new ones.
+    pub fn append(&mut self, mut other: Self) -> impl Fn(FuncId) -> FuncId + use<> {
+        let offset = self.0.len();
+        let moved = move |id: FuncId| FuncId::new(offset + id.index());
+        for (_, function) in other.iter_mut().filter(|_| offset > 0) {
+            function.body.each_inst_mut(|inst| {
+                if let Op::Call { callee, .. } = &mut inst.op {
+                    *callee = moved(*callee);
+                }
+                for operand in &mut inst.operands {
+                    *operand = operand.function().map_or(*operand, |id| crate::Operand::Function(moved(id)));
+                }
+            });
+        }
+        self.0.append(&mut other.0);
+        moved
     }
 
     /// One more than the greatest id.

@@ -1,6 +1,7 @@
 //! What the compiler decided, for the host's queries and for `vkfp explain`.
 
 use crate::fault::FaultSite;
+use crate::{CallFlags, FuncId, Inst, Module};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
@@ -39,4 +40,31 @@ pub struct CallSite {
     pub uniform: bool,
     /// How the call was lowered, in a few words.
     pub lowering: String,
+}
+
+/// Where passes note what becomes of each call. `None` notes nothing.
+#[derive(Default)]
+pub struct Log(pub Option<Vec<CallSite>>);
+
+impl Log {
+    pub fn call(&mut self, module: &Module, caller: FuncId, call: &Inst, lowering: &str) {
+        self.named_call(module, &module.functions[caller].name, call, lowering);
+    }
+
+    pub fn named_call(&mut self, module: &Module, caller: &str, call: &Inst, lowering: &str) {
+        let Some(calls) = &mut self.0 else { return };
+        // The location has the function as the user wrote it, whatever has been inlined since.
+        let written = &module.globals[call.location].function;
+        let name = |&id: &FuncId| module.functions.get(id).map_or(caller, |function| &function.name).to_owned();
+        let indirect = call.first_argument() == 1;
+        let site = CallSite {
+            caller: if written.is_empty() { caller } else { written }.to_owned(),
+            place: module.globals.place(call.location),
+            indirect,
+            targets: module.callees(call).iter().map(name).collect(),
+            uniform: !indirect || call.op.has_flag(CallFlags::UNIFORM),
+            lowering: lowering.to_owned(),
+        };
+        calls.push(site);
+    }
 }

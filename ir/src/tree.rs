@@ -75,6 +75,15 @@ impl Jump {
     }
 }
 
+impl End {
+    /// The end that does at once what this exit does, and then `next`, which comes right after `results`.
+    pub fn followed_by(&self, results: &[Value], next: &Self) -> Self {
+        let given =
+            |value: &Value| results.iter().position(|result| result == value).map_or(*value, |n| self.values[n]);
+        next.jump.with(next.values.iter().map(given))
+    }
+}
+
 impl From<Jump> for End {
     fn from(jump: Jump) -> Self {
         Self { jump, values: Values::new() }
@@ -220,6 +229,15 @@ impl Region {
             }
         }
         self.end.values.iter_mut().for_each(visit);
+    }
+
+    /// Turns each return into an exit from the construct that will hold this region.
+    pub fn return_to(&mut self, label: Label) {
+        self.each_region_mut(&mut |region| {
+            if region.end.jump == Jump::Return {
+                region.end.jump = Jump::Exit(label);
+            }
+        });
     }
 
     pub fn any_inst(&self, mut test: impl FnMut(&Inst) -> bool) -> bool {

@@ -31,7 +31,9 @@ pub fn constant_sets(module: &Module, wanted: &[(FuncId, Value)]) -> Vec<Constan
             }
             spv::Op::ConstantComposite | spv::Op::Variable if global.op != spv::Op::Variable || is_private => {
                 let parts = global.operands.iter().filter_map(|part| part.global());
-                parts.filter(|&part| module.globals[part].ty.is_some_and(|ty| may_hold(&module.globals, ty))).for_each(|part| sources.add(node(id), node(part)));
+                parts
+                    .filter(|&part| module.globals[part].ty.is_some_and(|ty| may_hold(&module.globals, ty)))
+                    .for_each(|part| sources.add(node(id), node(part)));
             }
             spv::Op::Undef => {}
             _ => sources.add(node(id), any),
@@ -39,7 +41,9 @@ pub fn constant_sets(module: &Module, wanted: &[(FuncId, Value)]) -> Vec<Constan
     }
     for (id, function) in module.functions.iter() {
         flow.each_move(&module.globals, id, function, |to, from, _| sources.add(to, from));
-        connect(&module.globals, function, |to, from| sources.add(flow.node(id, to), from.map_or(any, |from| flow.node(id, from))));
+        connect(&module.globals, function, |to, from| {
+            sources.add(flow.node(id, to), from.map_or(any, |from| flow.node(id, from)))
+        });
     }
 
     let nodes = || wanted.iter().map(|&(function, value)| flow.node(function, value));
@@ -91,7 +95,9 @@ fn connect(globals: &Globals, function: &Function, mut source: impl FnMut(Value,
     let mut escaped = Vec::new();
     let mut visit = |inst: &Inst, escaped: &mut Vec<Value>| match (inst.result(), inst.value(0), inst.value(1)) {
         _ if inst.op.is_access_chain() || inst.is_lifetime_marker() => {}
-        (Some(result), Some(pointer), _) if inst.is(Load) => source(result, Some(root(pointer)).filter(|_| !is_pointer(&result))),
+        (Some(result), Some(pointer), _) if inst.is(Load) => {
+            source(result, Some(root(pointer)).filter(|_| !is_pointer(&result)))
+        }
         (_, Some(pointer), Some(value)) if inst.is(Store) => {
             escaped.push(value);
             if may_hold(globals, ty(value)) {
@@ -103,7 +109,9 @@ fn connect(globals: &Globals, function: &Function, mut source: impl FnMut(Value,
             let moves = [CopyObject, CopyLogical, Select, CompositeConstruct, CompositeExtract, CompositeInsert];
             match result {
                 Some(result) if moves.iter().any(|&op| inst.is(op)) => {
-                    inst.values().filter(|&value| may_hold(globals, ty(value))).for_each(|value| source(result, Some(value)));
+                    inst.values()
+                        .filter(|&value| may_hold(globals, ty(value)))
+                        .for_each(|value| source(result, Some(value)));
                 }
                 Some(result) if !inst.op.is_call() => source(result, None),
                 _ => {}
@@ -115,7 +123,8 @@ fn connect(globals: &Globals, function: &Function, mut source: impl FnMut(Value,
         for node in &region.nodes {
             match node {
                 Node::Inst(inst) => visit(inst, &mut escaped),
-                Node::Construct(construct) => escaped.extend(construct.head.uses().iter().chain(&construct.results).chain(construct.head.params())),
+                Node::Construct(construct) => escaped
+                    .extend(construct.head.uses().iter().chain(&construct.results).chain(construct.head.params())),
             }
         }
     });

@@ -31,7 +31,8 @@ impl Families {
             port_count += params + results;
             Family { params: start..start + params, results: start + params..port_count }
         };
-        let (mut of_function, mut of_signature) = (vec![Family::default(); module.functions.bound()], FxHashMap::default());
+        let (mut of_function, mut of_signature) =
+            (vec![Family::default(); module.functions.bound()], FxHashMap::default());
         for (id, function) in module.functions.iter() {
             let mut own = || fresh(function.params.len(), function.results.len());
             of_function[id.index()] = match function.signature {

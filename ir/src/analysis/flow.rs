@@ -41,7 +41,11 @@ impl Flow {
         each_merge(function, |to, from| copy(node(to), node(from), to));
         function.body.each_region(&mut |region| {
             if region.end.jump == Jump::Return {
-                family.results.clone().zip(&region.end.values).for_each(|(port, &value)| copy(port, node(value), value));
+                family
+                    .results
+                    .clone()
+                    .zip(&region.end.values)
+                    .for_each(|(port, &value)| copy(port, node(value), value));
             }
             for inst in region.nodes.iter().filter_map(Node::inst) {
                 if let Some(callee) = self.families.called(globals, inst) {

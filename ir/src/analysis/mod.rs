@@ -1,7 +1,20 @@
 //! Facts about a module, which change nothing in it.
 
+mod call_graph;
+mod constants;
 mod divergence;
+mod edges;
+mod families;
+mod flow;
 mod read_only;
+mod summaries;
 
+pub use call_graph::{CallGraph, Component};
+pub use constants::constant_sets;
 pub use divergence::Divergence;
+pub use edges::Edges;
+pub use families::{Families, Family};
+pub use flow::{Flow, each_merge};
+pub use read_only::chain_roots;
 pub use read_only::read_only_variables;
+pub use summaries::Summaries;

@@ -37,7 +37,7 @@ pub fn read_only_variables(module: &Module) -> Vec<bool> {
 }
 
 /// The pointer at the start of each access chain.
-pub(super) fn chain_roots(function: &Function) -> FxHashMap<Value, Value> {
+pub fn chain_roots(function: &Function) -> FxHashMap<Value, Value> {
     let mut roots = FxHashMap::default();
     function.body.each_inst(|inst| {
         if let (true, Some(result), Some(base)) = (inst.op.is_access_chain(), inst.result(), inst.value(0)) {

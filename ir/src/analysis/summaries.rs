@@ -64,10 +64,13 @@ fn own_effects(globals: &Globals, function: &Function) -> Effects {
 
 /// Whether the instruction picks a descriptor by an index that the lanes which run it together must agree on.
 fn needs_uniform_index(globals: &Globals, function: &Function, inst: &Inst) -> bool {
-    let (true, Some(base), Some(index)) = (inst.op.is_access_chain(), inst.value(0), inst.value(1)) else { return false };
+    let (true, Some(base), Some(index)) = (inst.op.is_access_chain(), inst.value(0), inst.value(1)) else {
+        return false;
+    };
     let is_array = |ty| matches!(globals.kind(ty), TypeKind::Array { .. } | TypeKind::RuntimeArray { .. });
     let is_descriptor_array = |variable: &crate::Global| {
-        variable.meta.has(spv::Decoration::Binding) && variable.ty.and_then(|ty| globals.pointee(ty)).is_some_and(is_array)
+        variable.meta.has(spv::Decoration::Binding)
+            && variable.ty.and_then(|ty| globals.pointee(ty)).is_some_and(is_array)
     };
     let may_differ = |value| function.locals.has(value, spv::Decoration::NonUniform);
     globals.get(base).is_some_and(is_descriptor_array)

@@ -17,7 +17,9 @@ pub fn run(module: &mut Module) -> Result<()> {
             (_, Some(address)) => {
                 if let Some(other) = chosen.insert(address, id) {
                     let (other, name) = (&module.functions[other].name, &function.name);
-                    return Err(Error::invalid(format!("`{other}` and `{name}` both have the pointer value {address}")));
+                    return Err(Error::invalid(format!(
+                        "`{other}` and `{name}` both have the pointer value {address}"
+                    )));
                 }
             }
             (None, None) => {}

@@ -45,8 +45,7 @@ pub fn run(
         });
     }
     if progress {
-        module.version = module.version.max(0x0001_0300);
-        module.capabilities.extend([spv::Capability::GroupNonUniform, spv::Capability::GroupNonUniformBallot]);
+        module.require_subgroup(spv::Capability::GroupNonUniformBallot);
     }
     progress
 }

@@ -40,7 +40,9 @@ pub fn across_calls(module: &mut Module) {
         });
         function.body.each_inst_mut(|inst| {
             if let Some(callee) = flow.families.called(&module.globals, inst) {
-                let mask: Vec<bool> = std::iter::repeat_n(true, inst.first_argument()).chain(needed[callee.params].iter().copied()).collect();
+                let mask: Vec<bool> = std::iter::repeat_n(true, inst.first_argument())
+                    .chain(needed[callee.params].iter().copied())
+                    .collect();
                 inst.operands = kept(&inst.operands, &mask);
                 inst.results = kept(&inst.results, &needed[callee.results]);
             }
@@ -88,8 +90,7 @@ impl Place<'_> {
 
     /// The node that decides whether an instruction stays.
     fn reason(&self, globals: &Globals, inst: &Inst, owners: &Owners) -> Option<usize> {
-        use spv::Op::{LifetimeStart, LifetimeStop, Store};
-        let owner = || owners[inst.value(0)?.local()?].filter(|_| [Store, LifetimeStart, LifetimeStop].iter().any(|&op| inst.is(op)));
+        let owner = || owners[inst.value(0)?.local()?].filter(|_| inst.is(spv::Op::Store) || inst.is_lifetime_marker());
         if ops::effects(globals, inst).contains(Effects::WRITES) {
             Some(owner().map_or(self.always, self.value))
         } else {
@@ -104,7 +105,14 @@ impl Place<'_> {
         owners
     }
 
-    fn connect_region(&self, globals: &Globals, region: &Region, parent: usize, edges: &mut Edges, owners: &mut Owners) {
+    fn connect_region(
+        &self,
+        globals: &Globals,
+        region: &Region,
+        parent: usize,
+        edges: &mut Edges,
+        owners: &mut Owners,
+    ) {
         for node in &region.nodes {
             match node {
                 Node::Inst(inst) => {
@@ -146,8 +154,16 @@ impl Place<'_> {
         self.sweep_region(globals, &mut function.body, needed, owners, &mut masks);
     }
 
-    fn sweep_region(&self, globals: &Globals, region: &mut Region, needed: &[bool], owners: &Owners, masks: &mut [[Vec<bool>; 2]]) {
-        let mask = |values: &[Value]| -> Vec<bool> { values.iter().map(|&value| needed[(self.value)(value)]).collect() };
+    fn sweep_region(
+        &self,
+        globals: &Globals,
+        region: &mut Region,
+        needed: &[bool],
+        owners: &Owners,
+        masks: &mut [[Vec<bool>; 2]],
+    ) {
+        let mask =
+            |values: &[Value]| -> Vec<bool> { values.iter().map(|&value| needed[(self.value)(value)]).collect() };
         region.nodes.retain_mut(|node| match node {
             Node::Inst(inst) => self.reason(globals, inst, owners).is_some_and(|reason| needed[reason]),
             Node::Construct(construct) if needed[self.label(construct.label)] => {

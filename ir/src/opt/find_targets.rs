@@ -16,7 +16,9 @@ pub fn run(module: &mut Module, may_index: impl Fn(FuncId) -> bool) {
     let mut pointers = Vec::new();
     let mut candidates = Candidates::default();
     for (id, function) in module.functions.iter() {
-        function.body.each_inst(|inst| pointers.extend(open_call(&module.globals, inst).map(|(_, pointer)| (id, pointer))));
+        function
+            .body
+            .each_inst(|inst| pointers.extend(open_call(&module.globals, inst).map(|(_, pointer)| (id, pointer))));
         if let Some((signature, address)) = function.signature.zip(function.address) {
             candidates.by_signature.entry(signature).or_default().push(address);
             candidates.by_address.insert(address, (id, signature));
@@ -31,7 +33,8 @@ pub fn run(module: &mut Module, may_index: impl Fn(FuncId) -> bool) {
             if let Some((signature, pointer)) = open_call(b.globals, &inst) {
                 let reaching = sets.next().flatten();
                 let indexed = may_index(id).then(|| candidates.indexed(b, &definitions, signature, pointer)).flatten();
-                let (found, operand) = indexed.unwrap_or_else(|| (candidates.among(b.globals, signature, reaching), pointer));
+                let (found, operand) =
+                    indexed.unwrap_or_else(|| (candidates.among(b.globals, signature, reaching), pointer));
                 inst.op = Op::CallIndirect { targets: found, flags: inst.op.call_flags().unwrap_or_default() };
                 inst.operands[0] = operand.into();
             } else if let Some(result) = inst.result().filter(|_| may_index(id) && leads_to_table(&inst)) {
@@ -43,10 +46,17 @@ pub fn run(module: &mut Module, may_index: impl Fn(FuncId) -> bool) {
 
     let mut used = FxHashSet::default();
     for (_, function) in module.functions.iter() {
-        function.body.each_inst(|inst| used.extend(if let Op::CallIndirect { targets, .. } = inst.op { Some(targets) } else { None }));
+        function.body.each_inst(|inst| {
+            used.extend(if let Op::CallIndirect { targets, .. } = inst.op { Some(targets) } else { None })
+        });
     }
-    let targets: FxHashSet<FuncId> = used.into_iter().flat_map(|set| module.globals[set].functions.iter().copied()).collect();
-    module.functions.iter_mut().filter(|(id, _)| !targets.contains(id)).for_each(|(_, function)| function.signature = None);
+    let targets: FxHashSet<FuncId> =
+        used.into_iter().flat_map(|set| module.globals[set].functions.iter().copied()).collect();
+    module
+        .functions
+        .iter_mut()
+        .filter(|(id, _)| !targets.contains(id))
+        .for_each(|(_, function)| function.signature = None);
 }
 
 /// The signature and the pointer of an indirect call that does not go by index yet.
@@ -57,7 +67,8 @@ fn open_call(globals: &Globals, inst: &Inst) -> Option<(Type, Value)> {
 
 fn leads_to_table(inst: &Inst) -> bool {
     use spv::Op::*;
-    inst.op.is_access_chain() || [Load, CompositeExtract, UMod, BitwiseAnd, ShiftRightLogical].iter().any(|&op| inst.is(op))
+    inst.op.is_access_chain()
+        || [Load, CompositeExtract, UMod, BitwiseAnd, ShiftRightLogical].iter().any(|&op| inst.is(op))
 }
 
 #[derive(Default)]
@@ -79,7 +90,8 @@ impl Candidates {
         if let Some(&(set, _)) = self.made.get(&key) {
             return set;
         }
-        let addresses = reaching.as_deref().or(self.by_signature.get(&signature).map(Vec::as_slice)).unwrap_or_default();
+        let addresses =
+            reaching.as_deref().or(self.by_signature.get(&signature).map(Vec::as_slice)).unwrap_or_default();
         let (keys, functions): (Vec<_>, Vec<_>) =
             addresses.iter().filter_map(|&address| Some((address, self.function(signature, address)?))).unzip();
         // Nothing at all reaches a pointer that was never set, and that call should fault.
@@ -102,7 +114,8 @@ impl Candidates {
             path.splice(..0, load.operands[1..].iter().map(|index| index.literal()));
             load = definitions.get(&load.value(0)?)?;
         }
-        let chain = definitions.get(&load.value(0)?).filter(|chain| load.is(spv::Op::Load) && chain.op.is_access_chain())?;
+        let chain =
+            definitions.get(&load.value(0)?).filter(|chain| load.is(spv::Op::Load) && chain.op.is_access_chain())?;
         let contents = b.globals.constant_contents(chain.value(0)?)?;
         let varying: Vec<Value> = chain.values().skip(1).filter(|&index| b.globals.bits(index).is_none()).collect();
         let &[index] = &varying[..] else { return None };
@@ -115,22 +128,42 @@ impl Candidates {
             self.tables.insert(key.clone(), sets);
         }
         let sets = self.tables[&key]?;
-        let in_range = greatest(b.globals, definitions.get(&index)).is_some_and(|most| most < b.globals[sets[0]].keys.len() as u64);
+        let in_range = greatest(b.globals, definitions.get(&index))
+            .is_some_and(|most| most < b.globals[sets[0]].keys.len() as u64);
         Some((sets[usize::from(in_range)], if signed { b.op(spv::Op::Bitcast, Type::U32, &[index]) } else { index }))
     }
 
     /// The sets with and without a range check. `None` in the path is the varying index.
-    fn table(&self, globals: &mut Globals, signature: Type, contents: Value, path: &[Option<u32>]) -> Option<[TargetSetId; 2]> {
+    fn table(
+        &self,
+        globals: &mut Globals,
+        signature: Type,
+        contents: Value,
+        path: &[Option<u32>],
+    ) -> Option<[TargetSetId; 2]> {
         let at = path.iter().position(Option::is_none)?;
         let follow = |globals: &mut Globals, from, path: &[Option<u32>], varying| {
             path.iter().try_fold(from, |whole, index| constant_part(globals, whole, index.unwrap_or(varying)))
         };
         let array = follow(globals, contents, &path[..at], 0)?;
-        let keys: Vec<u32> = (0..globals.part_count(globals.get(array)?.ty?).filter(|&count| count as usize <= self.by_address.len())?).collect();
-        let entry = |&key: &u32| follow(globals, array, &path[at..], key).and_then(|entry| self.function(signature, globals.bits(entry)? as u32));
+        let keys: Vec<u32> = (0..globals
+            .part_count(globals.get(array)?.ty?)
+            .filter(|&count| count as usize <= self.by_address.len())?)
+            .collect();
+        let entry = |&key: &u32| {
+            follow(globals, array, &path[at..], key)
+                .and_then(|entry| self.function(signature, globals.bits(entry)? as u32))
+        };
         let functions: Vec<FuncId> = keys.iter().map(entry).collect::<Option<_>>()?;
-        let set = |complete| TargetSet { signature, functions: functions.clone(), keys: keys.clone(), by_index: true, complete };
-        (functions.iter().collect::<FxHashSet<_>>().len() == keys.len()).then(|| [false, true].map(|complete| globals.target_set(set(complete))))
+        let set = |complete| TargetSet {
+            signature,
+            functions: functions.clone(),
+            keys: keys.clone(),
+            by_index: true,
+            complete,
+        };
+        (functions.iter().collect::<FxHashSet<_>>().len() == keys.len())
+            .then(|| [false, true].map(|complete| globals.target_set(set(complete))))
     }
 }
 

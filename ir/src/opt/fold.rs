@@ -28,7 +28,10 @@ impl Folder {
         match (found.filter(|&value| b.type_of(value) == ty), inst.op) {
             (Some(value), _) if !hides_mark(value) => return Some(value),
             (Some(value), _) => (inst.op, inst.operands) = (CopyObject.into(), [value.into()].into_iter().collect()),
-            (None, Op::Spv(op @ (CompositeConstruct | CompositeExtract | CompositeInsert | UConvert | AccessChain))) => {
+            (
+                None,
+                Op::Spv(op @ (CompositeConstruct | CompositeExtract | CompositeInsert | UConvert | AccessChain)),
+            ) => {
                 self.definitions.insert(result, (op, inst.operands.clone()));
             }
             _ => {}
@@ -99,17 +102,20 @@ impl Folder {
             let Some(index) = inst.literal(1) else { return Some(whole) };
             let path = &inst.operands[1..];
             let is_whole_part = |parts: &&Operands| b.globals.part_count(b.type_of(whole)) == Some(parts.len() as u32);
-            let (from, used) = if let Some(parts) = self.made_by(whole, spv::Op::CompositeConstruct).filter(is_whole_part) {
-                (*parts.get(index as usize)?, 1)
-            } else if let Some([part, rest, at @ ..]) = self.made_by(whole, spv::Op::CompositeInsert).map(|all| &all[..]) {
-                match at.iter().zip(path).any(|(a, b)| a != b) {
-                    true => (*rest, 0),
-                    false if at.len() <= path.len() => (*part, at.len()),
-                    false => return None,
-                }
-            } else {
-                (constant_part(b.globals, whole, index)?.into(), 1)
-            };
+            let (from, used) =
+                if let Some(parts) = self.made_by(whole, spv::Op::CompositeConstruct).filter(is_whole_part) {
+                    (*parts.get(index as usize)?, 1)
+                } else if let Some([part, rest, at @ ..]) =
+                    self.made_by(whole, spv::Op::CompositeInsert).map(|all| &all[..])
+                {
+                    match at.iter().zip(path).any(|(a, b)| a != b) {
+                        true => (*rest, 0),
+                        false if at.len() <= path.len() => (*part, at.len()),
+                        false => return None,
+                    }
+                } else {
+                    (constant_part(b.globals, whole, index)?.into(), 1)
+                };
             inst.operands.drain(..used);
             inst.operands[0] = from;
         }
@@ -128,7 +134,8 @@ impl Folder {
         }
         let whole = self.made_by(inst.value(0)?, spv::Op::CompositeExtract)?[0];
         let comes_back = |(index, part): (usize, Value)| {
-            self.made_by(part, spv::Op::CompositeExtract).is_some_and(|from| from[..] == [whole, Operand::Literal(index as u32)])
+            self.made_by(part, spv::Op::CompositeExtract)
+                .is_some_and(|from| from[..] == [whole, Operand::Literal(index as u32)])
         };
         whole.value().filter(|_| inst.values().enumerate().all(comes_back))
     }
@@ -145,7 +152,8 @@ fn evaluate(globals: &mut Globals, inst: &Inst, ty: Type) -> Option<Value> {
 
 pub(crate) fn evaluate_exactly(globals: &mut Globals, op: Op, ty: Type, operands: &[Value]) -> Option<Value> {
     let is_exact = |ty: Type| matches!(globals.kind(ty), TypeKind::Bool | TypeKind::Int { .. });
-    let exact_operands = operands.iter().all(|&value| globals.get(value).and_then(|global| global.ty).is_some_and(is_exact));
+    let exact_operands =
+        operands.iter().all(|&value| globals.get(value).and_then(|global| global.ty).is_some_and(is_exact));
     let bits = eval::constants(globals, op, ty, operands.iter().copied()).filter(|_| exact_operands && is_exact(ty))?;
     Some(globals.constant(ty, bits))
 }

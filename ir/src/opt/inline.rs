@@ -66,8 +66,7 @@ fn region(
 ) -> bool {
     let mut progress = false;
     for node in &mut contents.nodes {
-        if let Node::Inst(call @ Inst { op: Op::Call { .. }, .. }) = &*node
-            && let Some(id) = call.named_functions().next()
+        if let Node::Inst(ref call @ Inst { op: Op::Call { callee: id, .. }, .. }) = *node
             && depth < DEEPEST
             && module.functions.get(id).is_some()
             && wanted(id)
@@ -90,11 +89,7 @@ pub fn expand(b: &mut Builder<'_>, callee: &Function, call: &Inst) -> Node {
     let first_new = b.locals.variables.len();
     let mut body = renaming.body(b.globals, b.locals, callee.body.clone());
     let label = b.locals.label();
-    body.each_region_mut(&mut |region| {
-        if region.end.jump == Jump::Return {
-            region.end.jump = Jump::Exit(label);
-        }
-    });
+    body.return_to(label);
     body.each_inst_mut(|inst| {
         inst.op.set_flag(CallFlags::TAIL, false);
         if call.op.has_flag(CallFlags::COUNTED) {

@@ -14,7 +14,13 @@ use crate::{Builder, Function, Globals, Inst, Jump, Module, Node, Type, TypeKind
 pub fn run(module: &mut Module) -> bool {
     let families = Families::new(module);
     let ports = families.port_count;
-    let mut facts = Facts { up: Edges::new(ports), down: Edges::new(ports), written: Vec::new(), aliased: Vec::new(), kept: families.fixed.clone() };
+    let mut facts = Facts {
+        up: Edges::new(ports),
+        down: Edges::new(ports),
+        written: Vec::new(),
+        aliased: Vec::new(),
+        kept: families.fixed.clone(),
+    };
     for (id, function) in module.functions.iter() {
         facts.gather(&module.globals, &families, function, families.of(id).params);
     }
@@ -24,7 +30,9 @@ pub fn run(module: &mut Module) -> bool {
 
     let mut progress = false;
     for (id, function) in module.functions.iter_mut() {
-        let is_promoted = |b: &Builder<'_>, value: Value, port: usize| !kept[port] && local_pointee(b.globals, b.type_of(value)).is_some();
+        let is_promoted = |b: &Builder<'_>, value: Value, port: usize| {
+            !kept[port] && local_pointee(b.globals, b.type_of(value)).is_some()
+        };
         Builder::rewrite(&mut module.globals, function, |b, mut inst| {
             let Some(callee) = families.called(b.globals, &inst) else { return b.push(inst) };
             let (first, mut returned) = (inst.first_argument(), Vec::new());
@@ -98,18 +106,25 @@ impl Facts {
             merged.extend(region.end.values.iter().filter_map(|&value| port(value)));
             for node in &region.nodes {
                 match node {
-                    Node::Construct(construct) => merged.extend(construct.head.uses().iter().filter_map(|&value| port(value))),
+                    Node::Construct(construct) => {
+                        merged.extend(construct.head.uses().iter().filter_map(|&value| port(value)))
+                    }
                     Node::Inst(inst) if inst.is(spv::Op::Load) => {}
                     Node::Inst(inst) if inst.op.is_access_chain() => {
-                        self.kept.extend(inst.value(0).and_then(port).filter(|_| indexes_array(globals, function, inst)));
+                        self.kept
+                            .extend(inst.value(0).and_then(port).filter(|_| indexes_array(globals, function, inst)));
                     }
                     Node::Inst(inst) => {
                         let Some(callee) = families.called(globals, inst) else {
                             self.written.extend(inst.values().filter_map(port));
                             continue;
                         };
-                        let pointers: Vec<(Value, usize)> =
-                            inst.arguments().zip(callee.params).filter(|&(value, _)| pointee(value).is_some()).map(|(value, port)| (root(value), port)).collect();
+                        let pointers: Vec<(Value, usize)> = inst
+                            .arguments()
+                            .zip(callee.params)
+                            .filter(|&(value, _)| pointee(value).is_some())
+                            .map(|(value, port)| (root(value), port))
+                            .collect();
                         let is_known = |root: &Value| variables.contains(root) || port_of.contains_key(root);
                         let any_unknown = pointers.iter().any(|(root, _)| !is_known(root));
                         for &(root, to) in &pointers {

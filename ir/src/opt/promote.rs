@@ -195,7 +195,7 @@ impl Uses {
             None => place.ty,
         };
         let moves = |value: Option<Value>| value.is_some_and(|value| b.type_of(value) == accessed);
-        let is_lifetime = inst.is(LifetimeStart) || inst.is(LifetimeStop);
+        let is_lifetime = inst.is_lifetime_marker();
         let (loads, stores) = if inst.is(Load) && moves(inst.result()) {
             (true, false)
         } else if inst.is(Store) && moves(inst.value(1)) || is_lifetime {

@@ -194,13 +194,18 @@ impl Walk<'_> {
     fn arm_to_hoist(&self, construct: &Construct, exits: &[usize]) -> Option<usize> {
         let own = Jump::Exit(construct.label);
         let is_straight = |arm: &usize| exits[*arm] == usize::from(construct.regions[*arm].end.jump == own);
-        let is_done = |arm: &usize| construct.regions[*arm].nodes.is_empty() && construct.regions[*arm].end == own.into();
-        let weight = |arm: usize| (construct.regions[arm].nodes.len(), matches!(construct.regions[arm].end.jump, Jump::Continue(_)));
+        let is_done =
+            |arm: &usize| construct.regions[*arm].nodes.is_empty() && construct.regions[*arm].end == own.into();
+        let weight = |arm: usize| {
+            (construct.regions[arm].nodes.len(), matches!(construct.regions[arm].end.jump, Jump::Continue(_)))
+        };
         match (&construct.head, exits) {
             _ if !self.reshape => None,
             (Head::Block, _) => Some(0).filter(is_straight),
             (Head::If(_), [0, 0]) => Some(usize::from(weight(0) <= weight(1))),
-            (Head::If(_), [0, _] | [_, 0]) => Some(usize::from(exits[0] == 0)).filter(is_straight).filter(|arm| !is_done(arm)),
+            (Head::If(_), [0, _] | [_, 0]) => {
+                Some(usize::from(exits[0] == 0)).filter(is_straight).filter(|arm| !is_done(arm))
+            }
             _ => None,
         }
     }

@@ -19,7 +19,10 @@ pub fn run(globals: &mut Globals, values: &[(u32, u64)]) {
 
 fn fixed(globals: &mut Globals, id: GlobalId, values: &FxHashMap<u32, u64>) -> Option<Global> {
     use spv::Op::*;
-    if !matches!(globals[id].op, SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite | SpecConstantOp) {
+    if !matches!(
+        globals[id].op,
+        SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite | SpecConstantOp
+    ) {
         return None;
     }
     let global = globals[id].clone();

@@ -22,7 +22,10 @@ pub fn run(module: &mut Module) -> bool {
     for (id, global) in module.globals.iter().filter(|(_, global)| global.op == spv::Op::Variable) {
         let is_private = global.ty.and_then(|ty| module.globals.storage_class(ty)) == Some(spv::StorageClass::Private);
         let initial = global.operands.get(1).and_then(|initial| initial.value());
-        if is_private && module.globals.constant_contents(id.into()).is_none() && initial.is_none_or(|value| module.globals.is_constant(value)) {
+        if is_private
+            && module.globals.constant_contents(id.into()).is_none()
+            && initial.is_none_or(|value| module.globals.is_constant(value))
+        {
             found.insert((None, id.into()), Some(initial.map_or(Contents::Unknown, Contents::Whole)));
         }
     }
@@ -34,18 +37,24 @@ pub fn run(module: &mut Module) -> bool {
     for ((owner, variable), contents) in found {
         let Some(contents) = contents.filter(|contents| !matches!(contents, Contents::Unknown)) else { continue };
         let (ty, name) = match (owner.map(|id| &module.functions[id].locals), module.globals.get(variable)) {
-            (Some(locals), _) => (Some(locals.type_of(&module.globals, variable)), locals.name(variable).map(str::to_owned)),
+            (Some(locals), _) => {
+                (Some(locals.type_of(&module.globals, variable)), locals.name(variable).map(str::to_owned))
+            }
             (None, global) => (global.and_then(|global| global.ty), global.and_then(|global| global.meta.name.clone())),
         };
         let Some(ty) = ty.and_then(|ty| module.globals.pointee(ty)) else { continue };
         if let Some(initial) = contents.constant(&mut module.globals, ty) {
             let meta = Meta { name, ..Meta::decorated([Decoration::new(spv::Decoration::NonWritable, &[])]) };
-            tables.insert((owner, variable), module.globals.variable(spv::StorageClass::Private, ty, Some(initial), meta));
+            tables.insert(
+                (owner, variable),
+                module.globals.variable(spv::StorageClass::Private, ty, Some(initial), meta),
+            );
         }
     }
     let mut progress = false;
     for (id, function) in module.functions.iter_mut().filter(|_| !tables.is_empty()) {
-        progress |= redirect(&mut module.globals, function, |root| tables.get(&(root.local().map(|_| id), root)).copied());
+        progress |=
+            redirect(&mut module.globals, function, |root| tables.get(&(root.local().map(|_| id), root)).copied());
     }
     progress
 }
@@ -96,14 +105,17 @@ fn gather(globals: &Globals, id: FuncId, function: &Function, found: &mut IndexM
     // Folding has joined chains, so a constant path is a single one.
     let constant_store = |store: &Inst| {
         let (pointer, value) = (store.value(0)?, store.value(1).filter(|&value| globals.is_constant(value))?);
-        let Some(chain) = pointer.local().and_then(|index| definitions[index]) else { return Some((Vec::new(), value)) };
+        let Some(chain) = pointer.local().and_then(|index| definitions[index]) else {
+            return Some((Vec::new(), value));
+        };
         let path = chain.values().skip(1).map(|index| u32::try_from(globals.bits(index)?).ok());
         Some((path.collect::<Option<Vec<u32>>>().filter(|_| chain.value(0) == Some(variable(pointer).1))?, value))
     };
     let mut access = |pointer: Value, store: Option<&Inst>| {
         let is_pointer = globals.storage_class(function.locals.type_of(globals, pointer)).is_some();
         if let Some(contents) = is_pointer.then(|| found.get_mut(&variable(pointer))).flatten() {
-            let stored = store.and_then(constant_store).and_then(|(path, value)| contents.as_mut()?.store(&path, value));
+            let stored =
+                store.and_then(constant_store).and_then(|(path, value)| contents.as_mut()?.store(&path, value));
             contents.take_if(|_| stored.is_none());
         }
     };
@@ -111,8 +123,11 @@ fn gather(globals: &Globals, id: FuncId, function: &Function, found: &mut IndexM
         region.end.values.iter().for_each(|&value| access(value, None));
         for node in &region.nodes {
             match node {
-                Node::Inst(inst) if inst.op.is_access_chain() || inst.is(spv::Op::Load) || inst.is_lifetime_marker() => {}
-                Node::Inst(inst) => inst.values().for_each(|value| access(value, Some(inst).filter(|inst| inst.is(spv::Op::Store)))),
+                Node::Inst(inst)
+                    if inst.op.is_access_chain() || inst.is(spv::Op::Load) || inst.is_lifetime_marker() => {}
+                Node::Inst(inst) => {
+                    inst.values().for_each(|value| access(value, Some(inst).filter(|inst| inst.is(spv::Op::Store))))
+                }
                 Node::Construct(construct) => construct.head.uses().iter().for_each(|&value| access(value, None)),
             }
         }
@@ -125,7 +140,8 @@ fn redirect(globals: &mut Globals, function: &mut Function, table: impl Fn(Value
     function.body.each_region_mut(&mut |region| {
         region.nodes.retain_mut(|node| {
             let Node::Inst(inst) = node else { return true };
-            let Some(pointer) = inst.value(0).filter(|pointer| table(*roots.get(pointer).unwrap_or(pointer)).is_some()) else {
+            let Some(pointer) = inst.value(0).filter(|pointer| table(*roots.get(pointer).unwrap_or(pointer)).is_some())
+            else {
                 return true;
             };
             progress = true;

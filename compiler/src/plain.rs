@@ -1,0 +1,46 @@
+//! The passes from a prepared entry point to plain SPIR-V.
+
+use vkfp_ir::report::Report;
+use vkfp_ir::{Functions, Module, Result, lower, opt, text};
+
+use crate::prepare::{self, Loaded, Prepared, verify};
+use crate::{Input, Options, Output};
+
+pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
+    let Loaded { mut module, wanted, ir } = prepare::load(input, options)?;
+    let mut report = Report { pointers: lower::numbering::values(&module), ..Report::default() };
+    // Each entry point gets its own copy of the functions, since stage, targets and stack differ between them.
+    let (entry_points, mut source) = (std::mem::take(&mut module.entry_points), std::mem::take(&mut module.functions));
+    let (mut functions, mut lowered) = (Functions::default(), Vec::new());
+    for &index in &wanted {
+        let mut others = entry_points.clone();
+        module.entry_points = vec![others.remove(index)];
+        module.functions = if wanted.last() == Some(&index) { std::mem::take(&mut source) } else { source.clone() };
+        (module, report) = lower_calls(prepare::optimize(module, &others, options, report)?, options)?;
+        let offset = functions.append(std::mem::take(&mut module.functions));
+        lowered.extend(
+            module
+                .entry_points
+                .drain(..)
+                .map(|entry| vkfp_ir::EntryPoint { function: offset(entry.function), ..entry }),
+        );
+    }
+    (module.functions, module.entry_points) = (functions, lowered);
+    let ir = ir.map(|read| [read, text::print(&module)]);
+    Ok(Output { words: vkfp_backend_spirv::write(module, options.profile.driver.traps())?, report, ir })
+}
+
+fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)> {
+    let Prepared { mut module, mut report, log, .. } = prepared;
+    let driver = options.profile.driver;
+    lower::check_pointers::run(&mut module);
+    lower::dispatch::run(&mut module, driver.switch_size());
+    if vkfp_ir::analysis::CallGraph::new(&module).cycles().next().is_some() {
+        return Err(vkfp_ir::Error::unsupported("call cycles are not lowered"));
+    }
+    report.faults.extend(lower::faults::run(&mut module, options.fault_channel, driver.caps_loops()));
+    module.each_function(opt::clean);
+    verify(&module, "lowering")?;
+    report.calls.extend(log.0.into_iter().flatten());
+    Ok((module, report))
+}

@@ -1,0 +1,63 @@
+//! Replaces each indirect call by a balanced tree of comparisons, with small switches of direct calls as leaves.
+//!
+//! Needs: complete target sets. Keeps: lanes that call one function call it together, and all rejoin after it.
+
+use crate::{Builder, Construct, FuncId, Head, Inst, Jump, Label, Module, Op, Region, Type, Value, spv};
+
+/// `leaf_size` is the most cases in one switch.
+pub fn run(module: &mut Module, leaf_size: usize) {
+    module.each_function(|globals, function| {
+        if !function.body.any_inst(|inst| inst.first_argument() == 1) {
+            return;
+        }
+        Builder::rewrite(globals, function, |b, inst| {
+            let (Op::CallIndirect { targets, flags }, Some(pointer)) = (inst.op, inst.value(0)) else {
+                return b.push(inst);
+            };
+            let set = &b.globals[targets];
+            let targets: Vec<(u32, FuncId)> = set.keys.iter().copied().zip(set.functions.iter().copied()).collect();
+            let types: Vec<Type> = inst.results.iter().map(|&result| b.type_of(result)).collect();
+            let label = b.locals.label();
+            let body = tree(b, pointer, &targets, leaf_size, &mut |b, callee| {
+                let results = types.iter().map(|&ty| b.locals.value(ty)).collect();
+                let call =
+                    Inst { op: Op::Call { callee, flags }, results, operands: inst.operands[1..].into(), ..inst };
+                let end = Jump::Exit(label).with(call.results.iter().copied());
+                b.push(call);
+                end
+            });
+            b.nodes.push(Construct::new(label, inst.results.to_vec(), Head::Block, vec![body]).into());
+        });
+    });
+}
+
+/// A region that runs `leaf` for the case whose key `selector` is. Keys ascend, and one of them matches.
+pub fn tree<T: Copy>(
+    b: &mut Builder<'_>,
+    selector: Value,
+    cases: &[(u32, T)],
+    leaf_size: usize,
+    leaf: &mut impl FnMut(&mut Builder<'_>, T) -> crate::End,
+) -> Region {
+    b.region(|b| {
+        let (head, regions) = match cases {
+            [] => return Jump::Unreachable.into(),
+            &[(_, only)] => return leaf(b, only),
+            [tested @ .., _] if cases.len() <= leaf_size && cases.len() > 2 => {
+                let keys = tested.iter().map(|&(key, _)| smallvec::smallvec![key.into()]).collect();
+                (
+                    Head::Switch { selector, cases: keys },
+                    cases.iter().map(|&(_, case)| b.region(|b| leaf(b, case))).collect(),
+                )
+            }
+            _ => {
+                let (low, high) = cases.split_at(cases.len() / 2);
+                let is_low = b.compare_with(spv::Op::ULessThan, selector, high[0].0.into());
+                (Head::If(is_low), [low, high].map(|half| tree(b, selector, half, leaf_size, leaf)).into())
+            }
+        };
+        let label: Label = b.locals.label();
+        b.construct(label, &[], head, regions);
+        Jump::Unreachable.into()
+    })
+}

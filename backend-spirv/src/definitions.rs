@@ -15,7 +15,9 @@ impl Writer<'_> {
     pub fn write_definitions(&mut self) -> Result<()> {
         let globals = self.globals;
         while let Some(id) = self.wanted.pop() {
-            dependencies(&globals[id]).for_each(|named| drop(self.global(named)));
+            for named in dependencies(&globals[id]) {
+                self.global(named);
+            }
         }
         let mut visited: Vec<bool> = self.global_ids.iter().map(|&id| id == 0).collect();
         let mut written = visited.clone();

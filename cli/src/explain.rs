@@ -62,7 +62,7 @@ fn text(report: &Report) -> String {
     section("Calls", report.calls.iter().flat_map(call_lines).collect());
     section("Frames", report.frames.iter().map(frame_line).collect());
     section("Pointer values", report.pointers.iter().map(|(name, value)| format!("{name} = {value}")).collect());
-    section("Possible faults", report.faults.iter().map(fault_line).collect());
+    section("Possible faults", report.faults.iter().map(FaultSite::message).collect());
     section("Warnings", report.warnings.clone());
     lines.join("\n") + "\n"
 }
@@ -80,10 +80,6 @@ fn call_lines(call: &CallSite) -> [String; 3] {
 fn frame_line(frame: &Frame) -> String {
     let contents = if frame.contents.is_empty() { String::new() } else { format!(": {}", frame.contents.join(", ")) };
     format!("{}: {} bytes{contents}", frame.place, frame.bytes)
-}
-
-fn fault_line(site: &FaultSite) -> String {
-    format!("{}: {:?}", site.place, site.kind)
 }
 
 /// One edge for each caller, target and kind of call. Indirect calls are dashed.
@@ -126,7 +122,7 @@ fn json(report: &Report) -> serde_json::Value {
         "calls": calls.collect::<Vec<_>>(),
         "frames": frames.collect::<Vec<_>>(),
         "pointers": pointers.collect::<Vec<_>>(),
-        "faults": report.faults.iter().map(fault_line).collect::<Vec<_>>(),
+        "faults": report.faults.iter().map(FaultSite::message).collect::<Vec<_>>(),
         "warnings": report.warnings,
     })
 }

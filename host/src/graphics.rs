@@ -111,6 +111,21 @@ impl GraphicsPipeline {
         push: &[u8],
         draw: impl FnOnce(vk::CommandBuffer),
     ) -> Result<()> {
+        self.render(bindings, target, push, draw).map(drop)
+    }
+
+    pub fn draw_timed(&self, bindings: &Bindings, target: &Image, vertices: u32, push: &[u8]) -> Result<crate::Timing> {
+        // SAFETY: the pipeline reads no vertex buffer.
+        self.render(bindings, target, push, |commands| unsafe { self.gpu().raw().cmd_draw(commands, vertices, 1, 0, 0) })
+    }
+
+    fn render(
+        &self,
+        bindings: &Bindings,
+        target: &Image,
+        push: &[u8],
+        draw: impl FnOnce(vk::CommandBuffer),
+    ) -> Result<crate::Timing> {
         bindings.check_push_constants(push)?;
         require(target.format() == self.format, || format!("the pipeline draws into {:?}", self.format))?;
         let (gpu, device, views) = (self.gpu(), self.gpu().raw(), [target.view()]);
@@ -122,7 +137,7 @@ impl GraphicsPipeline {
             let framebuffer = gpu.own(device.create_framebuffer(&info.width(width).height(height), None))?;
             let begin =
                 vk::RenderPassBeginInfo::default().render_pass(self.pass.handle).framebuffer(framebuffer.handle);
-            gpu.submit(|commands| {
+            gpu.submit_timed(|commands| {
                 device.cmd_begin_render_pass(commands, &begin.render_area(area), vk::SubpassContents::INLINE);
                 device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, self.handle());
                 bindings.record(commands, vk::PipelineBindPoint::GRAPHICS, push);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::json;
-use vkfp_compiler::{FaultSite, Report};
 use vkfp_compiler::report::{CallSite, Frame};
+use vkfp_compiler::{FaultSite, Report};
 
 use crate::lowering::{DeviceArguments, ShaderArguments};
 use crate::output;

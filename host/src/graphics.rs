@@ -116,7 +116,9 @@ impl GraphicsPipeline {
 
     pub fn draw_timed(&self, bindings: &Bindings, target: &Image, vertices: u32, push: &[u8]) -> Result<crate::Timing> {
         // SAFETY: the pipeline reads no vertex buffer.
-        self.render(bindings, target, push, |commands| unsafe { self.gpu().raw().cmd_draw(commands, vertices, 1, 0, 0) })
+        self.render(bindings, target, push, |commands| unsafe {
+            self.gpu().raw().cmd_draw(commands, vertices, 1, 0, 0)
+        })
     }
 
     fn render(

@@ -31,7 +31,7 @@ uint place(uint row, uint columns, uint left, uint right, uint holes) {
     uint count = 0;
     for (uint free = open(row, columns | left | right, holes); free != 0; free &= free - 1) {
         uint bit = free & (0 - free);
-        count += place(row + 1, columns | bit, (left | bit) << 1, (right | bit) >> 1, holes);
+        count += addressOf(place)(row + 1, columns | bit, (left | bit) << 1, (right | bit) >> 1, holes);
     }
     return count;
 }

@@ -42,7 +42,8 @@ pub fn svg(rows: &[Row], driver: &str) -> String {
         }
     }
 
-    let mut frame = text(16.0, 26.0, "font-size=\"15\" font-weight=\"bold\"", "Speed of natural code, as a multiple of its twin's");
+    let mut frame =
+        text(16.0, 26.0, "font-size=\"15\" font-weight=\"bold\"", "Speed of natural code, as a multiple of its twin's");
     frame += &text(16.0, 45.0, "", driver);
     for (((case, _), colour), left) in CASES.iter().zip(COLOURS).zip([540.0, 640.0]) {
         frame += &(bar(left, 36.0, 14.0, colour) + &text(left + 20.0, 45.0, "", case));

@@ -38,7 +38,8 @@ pub fn measure(modules: &Modules) -> Result<CompileTimes> {
     };
     let (small, large) = (compile(FUNCTIONS)?, compile(10 * FUNCTIONS)?);
     let twin = dispatch::shader(FUNCTIONS, 1).by_hand();
-    let spirv_opt = usage(Toolset::Glslang16.command("spirv-opt")?.args(PASSES), &modules.file(&twin)?, scratch.path())?;
+    let spirv_opt =
+        usage(Toolset::Glslang16.command("spirv-opt")?.args(PASSES), &modules.file(&twin)?, scratch.path())?;
 
     let (words, mut least) = (modules.words(&twin)?, Duration::MAX);
     for _ in 0..100 {

@@ -33,7 +33,8 @@ pub fn shader(targets: u32, sites: u32) -> Shader {
     let functions = each(targets, |n| format!("TARGET(f{n}) {{ {} }}", body(&mut random)));
     let cases = each(targets, |n| format!("case {n}u: r = f{n}(x, y); break;"));
     let addresses = each(targets, |n| format!("FN_ADDRESS(Binary, f{n}),"));
-    let calls = each(sites, |n| format!("y = (y ^ (x >> {})) + {}u; x = CALL(hash(c++) % {targets}u);", n + 1, 77 * n + 5));
+    let calls =
+        each(sites, |n| format!("y = (y ^ (x >> {})) + {}u; x = CALL(hash(c++) % {targets}u);", n + 1, 77 * n + 5));
     let text = format!(
         r#"#version 460
 #extension GL_GOOGLE_include_directive : require

@@ -53,7 +53,9 @@ struct Results {
 
 fn main() -> ExitCode {
     // Drivers must compile each pipeline anew, and lavapipe's threads only add noise to processor time.
-    for (name, value) in [("MESA_SHADER_CACHE_DISABLE", "true"), ("__GL_SHADER_DISK_CACHE", "0"), ("LP_NUM_THREADS", "1")] {
+    for (name, value) in
+        [("MESA_SHADER_CACHE_DISABLE", "true"), ("__GL_SHADER_DISK_CACHE", "0"), ("LP_NUM_THREADS", "1")]
+    {
         // SAFETY: there is no other thread yet.
         unsafe { std::env::set_var(name, value) };
     }
@@ -78,7 +80,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         return shaders.chain([Shader::full_screen()]).try_for_each(|shader| modules.file(&shader).map(drop));
     }
 
-    let mut table: Box<dyn Write> = if arguments.json { Box::new(std::io::stderr()) } else { Box::new(std::io::stdout()) };
+    let mut table: Box<dyn Write> =
+        if arguments.json { Box::new(std::io::stderr()) } else { Box::new(std::io::stdout()) };
     // First, while this process is small: a child's peak memory starts at its parent's.
     if named("compiler") || arguments.only.is_empty() && arguments.modules.is_none() && !arguments.quick {
         writeln!(table, "{}\n", tables::compile_times(&compile_time::measure(&modules)?))?;
@@ -96,7 +99,12 @@ fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn time_programs(programs: &[Program], modules: &Modules, arguments: &Arguments, table: &mut dyn Write) -> Result<Results> {
+fn time_programs(
+    programs: &[Program],
+    modules: &Modules,
+    arguments: &Arguments,
+    table: &mut dyn Write,
+) -> Result<Results> {
     let options = Options { device: arguments.device, ..Options::default() };
     let info = Gpu::open(&options).context("cannot open a device with the layer")?.info().clone();
     let mut results = Results { driver: format!("{}, {}", info.name, info.driver), rows: Vec::new() };

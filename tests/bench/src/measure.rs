@@ -89,7 +89,13 @@ struct Runner {
 
 impl Runner {
     /// Also gives the processor time of creation, with a first run that has no work: lavapipe compiles only then.
-    fn new(gpu: &Gpu, modules: &Modules, program: &Program, shader: &Shader, effort: Effort) -> Result<(Self, Duration)> {
+    fn new(
+        gpu: &Gpu,
+        modules: &Modules,
+        program: &Program,
+        shader: &Shader,
+        effort: Effort,
+    ) -> Result<(Self, Duration)> {
         let on_cpu = gpu.info().properties.device_type == vk::PhysicalDeviceType::CPU;
         let groups = (program.groups * if on_cpu { 1 } else { GPU_SCALE }).min(effort.most_groups);
         let (output, input) = (gpu.zeroed_buffer(groups as usize * 64 * 4)?, gpu.buffer(&(program.input)())?);
@@ -135,7 +141,8 @@ pub fn compare(program: &Program, modules: &Modules, options: &Options, effort: 
     let bare = Options { device: options.device, ..Options::bare() };
     let (mut creation, mut runners) = (Times::UNMEASURED, None);
     effort.repeat(effort.creations, || {
-        let (twin, first) = Runner::new(&Gpu::open(&bare)?, modules, program, &program.twin, effort).context("the twin")?;
+        let (twin, first) =
+            Runner::new(&Gpu::open(&bare)?, modules, program, &program.twin, effort).context("the twin")?;
         let (natural, second) = Runner::new(&Gpu::open(options)?, modules, program, &program.natural, effort)?;
         creation.keep_least([first, second]);
         runners = Some([twin, natural]);

@@ -58,7 +58,7 @@ impl Shader {
 }
 
 fn headers() -> impl Iterator<Item = Shader> {
-    let ours = vkfp_api::headers::HEADERS.iter().map(|(name, text)| Shader::new(name, text));
+    let ours = vkfp_api::HEADERS.iter().map(|(name, text)| Shader::new(name, text));
     ours.chain([source!("common.glsl"), source!("common.slang"), source!("common.h")])
 }
 
@@ -95,7 +95,10 @@ fn compile(shader: &Shader, module: &Path) -> Result<()> {
         Language::OpenClC | Language::OpenClCpp => Toolset::Llvm15,
     };
     let flags: &[_] = if shader.by_hand { &["-DHAND".into()] } else { &[] };
-    for step in (Job { language, llvm: Llvm::V15, source: &source, output: &output, includes: &[scratch.path()], flags }).steps() {
+    for step in
+        (Job { language, llvm: Llvm::V15, source: &source, output: &output, includes: &[scratch.path()], flags })
+            .steps()
+    {
         process::output(tools.command(step.program)?.args(step.arguments))?;
     }
     xtask::cache::write(module, fs::read(output)?)

@@ -24,7 +24,8 @@ pub fn figure(number: f64) -> String {
 }
 
 pub fn line(row: &Row) -> String {
-    let cell = |times: Times| format!("{}× ({} / {})", figure(times.speedup()), figure(times.twin), figure(times.natural));
+    let cell =
+        |times: Times| format!("{}× ({} / {})", figure(times.speedup()), figure(times.twin), figure(times.natural));
     let [coherent, divergent] = row.run.map(cell);
     format!("| {:16} | {:13} | {coherent:26} | {divergent:26} | {:26} |", row.name, row.language, cell(row.creation))
 }

@@ -55,6 +55,7 @@ impl StageInfo {
                 dispatch: settings.code.dispatch,
             },
             keep_ir: settings.dump.is_some(),
+            explain: false,
         };
         Ok(Job { source, stage, options })
     }

@@ -78,7 +78,7 @@ fn conformance(built: &Path, fraction: usize) -> Result<()> {
     let runner = Toolset::DeqpRunner.program("deqp-runner")?;
     let jobs = std::thread::available_parallelism()?.to_string();
     let mut failed = Vec::new();
-    for (index, driver) in Driver::CPU.into_iter().enumerate() {
+    for (index, driver) in Driver::CPU.into_iter().chain([Driver::Radv]).enumerate() {
         let results = built.join("cts").join(driver.name());
         if results.exists() {
             std::fs::remove_dir_all(&results)?;
@@ -88,6 +88,9 @@ fn conformance(built: &Path, fraction: usize) -> Result<()> {
         command.args(["run", "--jobs", &jobs, "--tests-per-group", "100", "--deqp"]).arg(built.join("vkfp-cts"));
         command.args(["--fraction", &fraction.to_string(), "--fraction-start", &(index % fraction + 1).to_string()]);
         command.arg("--caselist").arg(build::workspace().join("tests/cts/mustpass.txt")).arg("--output").arg(&results);
+        if driver == Driver::Radv {
+            command.env("VKFP_BACKEND", "native");
+        }
         if process::run(command.env("MESA_SHADER_CACHE_DISABLE", "true")).is_err() {
             failed.push(results.join("failures.csv").display().to_string());
         }

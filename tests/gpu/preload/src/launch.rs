@@ -76,13 +76,20 @@ pub fn dispatch(
     }
     let counts = vkfp_emulator::run(&kernel, grid, memory).map_err(|fault| fault.to_string())?;
     match var("VKFP_GPU_COUNTS") {
-        Ok(path) => record(&path, &kernel, &counts).map_err(|error| format!("cannot write {path}: {error}")),
+        Ok(path) => record(&path, &kernel, &counts, code_bytes(memory, kernel.entry)).map_err(|error| format!("cannot write {path}: {error}")),
         Err(_) => Ok(()),
     }
 }
 
+/// The distance to the padding that follows the instructions.
+fn code_bytes(memory: &mut AddressSpace, entry: u64) -> u64 {
+    const S_CODE_END: u32 = 0xbf9f_0000;
+    let more_code = |offset: &u64| memory.words(entry + offset, 2).is_ok_and(|words| words != [S_CODE_END; 2]);
+    (0..).step_by(4).take_while(more_code).count() as u64 * 4
+}
+
 /// Appends one line of JSON.
-fn record(path: &str, kernel: &Kernel, counts: &Counts) -> std::io::Result<()> {
+fn record(path: &str, kernel: &Kernel, counts: &Counts, code_bytes: u64) -> std::io::Result<()> {
     let Counts { instructions, scalar, vector, control, waits, hints, memory, scratch, lds, profile } = counts;
     let figures = [
         ("instructions", *instructions),
@@ -94,6 +101,7 @@ fn record(path: &str, kernel: &Kernel, counts: &Counts) -> std::io::Result<()> {
         ("memory", *memory),
         ("scratch", *scratch),
         ("lds", *lds),
+        ("code_bytes", code_bytes),
         ("wave_size", kernel.wave_size.into()),
         ("vgprs", kernel.vgprs.into()),
         ("scratch_bytes", kernel.scratch_bytes_per_lane.into()),

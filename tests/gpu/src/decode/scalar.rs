@@ -138,6 +138,10 @@ impl Decoder<'_> {
                     Wait { loads: Some(self.field(15, 10)), lds: shared, scalar_loads: shared, ..none },
                 )
             }
+            (10, _) => {
+                let all = Some(0);
+                self.wait("s_wait_idle", Wait { loads: all, stores: all, lds: all, scalar_loads: all, ..none })
+            }
             (64, true) => self.wait("s_wait_loadcnt", Wait { loads: low, ..none }),
             (65, true) => self.wait("s_wait_storecnt", Wait { stores: low, ..none }),
             (66..=68, true) => self.wait("s_wait_samplecnt, bvhcnt or expcnt", none),

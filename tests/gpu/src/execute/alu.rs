@@ -36,6 +36,9 @@ fn finish(wave: &Wave, alu: &Alu, ty: Type, results: &mut [u64], always_flush: b
     if wave.mode >> if ty == Type::F32 { 0 } else { 2 } & 3 != 0 {
         return Err("the emulator rounds only to nearest".into());
     }
+    if alu.scale != 1.0 && wave.keeps_denormals(ty, 1) {
+        return Err("the hardware may ignore an output modifier while denormals are kept".into());
+    }
     if alu.clamp || alu.scale != 1.0 {
         for result in results.iter_mut() {
             let scaled = float::decode(*result, ty) * alu.scale;

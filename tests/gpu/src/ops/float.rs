@@ -178,7 +178,7 @@ impl Division {
         let tiny = |value: f64| self.exponent(value) == 0;
         let shifted = |shift, applies| if applies { ldexp(value, shift) } else { value };
         if numerator == 0.0 || denominator == 0.0 {
-            (f64::NAN, false)
+            (f64::NAN, true)
         } else if self.exponent(numerator) - self.exponent(denominator) >= self.huge_quotient {
             (shifted(self.shift, value == denominator), true)
         } else if tiny(denominator) {
@@ -203,5 +203,7 @@ impl Division {
 pub fn fix_quotient(quotient: f64, denominator: f64, numerator: f64) -> f64 {
     let exact = numerator / denominator;
     let special = |value: f64| value == 0.0 || !value.is_finite();
-    if special(denominator) || special(numerator) || quotient.is_nan() { exact } else { quotient.copysign(exact) }
+    // An estimate of NaN means that the steps overflowed.
+    let magnitude = if quotient.is_nan() { f64::INFINITY } else { quotient };
+    if special(denominator) || special(numerator) { exact } else { magnitude.copysign(exact) }
 }

@@ -1,0 +1,16 @@
+// Nearly all of the time goes to calls. The argument differs between lanes.
+#ifndef BY_HAND
+FN(uint, fib, (uint n), (0u)) { return n < 2u ? n : fib(n - 1u) + fib(n - 2u); }
+#else
+uint fib(uint n) {
+    uint stack[32], top = 0u, sum = 0u;
+    for (;;) {
+        for (; n >= 2u; n--) stack[top++] = n - 2u;
+        sum += n;
+        if (top == 0u) return sum;
+        n = stack[--top];
+    }
+}
+#endif
+
+uint run(uint id) { return fib(12u + data[id] % 4u); }

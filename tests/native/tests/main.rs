@@ -1,0 +1,6 @@
+//! The test GPU and the native path.
+
+mod checks;
+mod instructions;
+mod peers;
+mod shaders;

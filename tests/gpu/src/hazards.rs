@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use crate::inst::{Action, AluWait, EXEC, Inst, NULL, Register, Unit, V0, VCC, register_name};
+use crate::inst::{Action, AluWait, Control, EXEC, Inst, NULL, Register, Unit, V0, VCC, register_name};
 use crate::{Kernel, Result};
 
 /// A set of scalar registers.
@@ -50,15 +50,18 @@ pub struct Hazards {
 impl Hazards {
     pub fn step(&mut self, kernel: &Kernel, inst: &Inst) -> Result<()> {
         match (inst.unit, &inst.action) {
-            (_, Action::Wait(wait)) => self.wait(wait.alu),
-            (Unit::Lds, _) => self.recent.clear(),
-            (Unit::ScalarMemory | Unit::VectorMemory | Unit::Scratch, _) => self.wait(AluWait {
-                vector_writes_vgpr: inst.unit != Unit::ScalarMemory,
-                vector_writes_sgpr: true,
-                vector_writes_vcc: true,
-                scalar_writes_sgpr: true,
-                memory_reads_vgpr: false,
-            }),
+            (_, Action::Wait(wait)) => self.wait(kernel, wait.alu),
+            (Unit::Lds, _) => self.wait(kernel, AluWait { vector_writes_vgpr: true, ..AluWait::default() }),
+            (Unit::ScalarMemory | Unit::VectorMemory | Unit::Scratch, _) => self.wait(
+                kernel,
+                AluWait {
+                    vector_writes_vgpr: inst.unit != Unit::ScalarMemory,
+                    vector_writes_sgpr: true,
+                    vector_writes_vcc: true,
+                    scalar_writes_sgpr: true,
+                    memory_reads_vgpr: false,
+                },
+            ),
             _ => {
                 if kernel.is_gfx12() || kernel.wave_size == 64 {
                     self.scalar_registers(kernel, inst)?;
@@ -73,9 +76,10 @@ impl Hazards {
         Ok(())
     }
 
-    fn wait(&mut self, wait: AluWait) {
+    fn wait(&mut self, kernel: &Kernel, wait: AluWait) {
         if wait.vector_writes_vgpr {
             self.recent.clear();
+            self.written_by_vector &= if kernel.is_gfx12() { !0 } else { 0 };
         }
         if wait.vector_writes_sgpr {
             self.written_by_vector &= VCC_PAIR;
@@ -104,11 +108,15 @@ impl Hazards {
             ));
         }
         if !is_vector {
-            // The scalar unit waits by itself for the vector unit's writes.
+            // The scalar unit waits by itself for the vector unit's writes, and a branch for the scalar unit's too.
             let (vector_writes_sgpr, vector_writes_vcc) = (reads & !VCC_PAIR != 0, reads & VCC_PAIR != 0);
-            self.wait(AluWait { vector_writes_sgpr, vector_writes_vcc, ..AluWait::default() });
+            self.wait(kernel, AluWait { vector_writes_sgpr, vector_writes_vcc, ..AluWait::default() });
             self.scalar_clock += u64::from(inst.unit == Unit::Scalar);
-            if writes & self.exposed != 0 {
+            if matches!(inst.action, Action::Control(Control::Branch { .. } | Control::Jump { .. }))
+                && inst.unit == Unit::Control
+            {
+                self.written_by_scalar.clear();
+            } else if writes & self.exposed != 0 {
                 self.written_by_scalar.retain(|&(written, _)| written != writes);
                 self.written_by_scalar.push((writes & self.exposed, self.scalar_clock));
             }
@@ -119,6 +127,10 @@ impl Hazards {
             return Err(format!(
                 "hazard: {name} was read, then written by the vector unit: wait for va_sdst(0) or va_vcc(0)"
             ));
+        }
+        if inst.writes.iter().any(|&register| register < V0) {
+            // It waits by itself for the scalar unit's writes, though too late for its own sources.
+            self.written_by_scalar.clear();
         }
         if kernel.is_gfx12() {
             self.exposed |= ((reads | reads >> 1) & EVEN) * 3;

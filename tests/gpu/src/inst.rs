@@ -77,6 +77,12 @@ pub enum Action {
         from: Register,
         pattern: LdsPattern,
     },
+    /// Adds `step` for each active lane to a word of LDS, and gives every lane the old value.
+    LdsCount {
+        to: Register,
+        offset: u32,
+        step: i32,
+    },
     CacheControl {
         invalidates: bool,
     },

@@ -7,8 +7,13 @@ pub struct Image {
     pub bytes: Vec<u8>,
     pub code_bytes: usize,
     symbols: Vec<(String, u64)>,
-    /// The places that hold an absolute address.
-    absolute: Vec<usize>,
+    relocations: Vec<Relocation>,
+}
+
+struct Relocation {
+    kind: u64,
+    place: u64,
+    target: u64,
 }
 
 struct Section<'a> {
@@ -21,7 +26,8 @@ struct Section<'a> {
 }
 
 const SYMBOLS: u64 = 2;
-const RELOCATIONS: u64 = 4;
+const WITH_ADDENDS: u64 = 4;
+const RELOCATIONS: u64 = 9;
 const LOADED: u64 = 2;
 const CODE: u64 = 4;
 
@@ -32,10 +38,11 @@ fn number(bytes: &[u8], at: usize, size: usize) -> u64 {
 impl Image {
     pub fn load(file: &[u8]) -> Result<Self> {
         ensure!(file.starts_with(b"\x7fELF\x02\x01"), "this is no 64-bit ELF file");
-        let mut image = Self { bytes: Vec::new(), code_bytes: 0, symbols: Vec::new(), absolute: Vec::new() };
+        let mut image = Self { bytes: Vec::new(), code_bytes: 0, symbols: Vec::new(), relocations: Vec::new() };
         let mut sections = Vec::new();
         for header in file[number(file, 40, 8) as usize..].chunks(64).take(number(file, 60, 2) as usize) {
-            let [offset, size, link, info] = [(24, 8), (32, 8), (40, 4), (44, 4)].map(|(at, size)| number(header, at, size) as usize);
+            let [offset, size, link, info] =
+                [(24, 8), (32, 8), (40, 4), (44, 4)].map(|(at, size)| number(header, at, size) as usize);
             let (kind, flags) = (number(header, 4, 4), number(header, 8, 8));
             let data = file.get(offset..offset + size).context("a section lies outside the file")?;
             image.bytes.resize(image.bytes.len().next_multiple_of(256), 0);
@@ -45,41 +52,42 @@ impl Image {
         }
         for table in sections.iter().filter(|section| section.kind == SYMBOLS) {
             for symbol in table.data.chunks(24) {
-                let name = std::ffi::CStr::from_bytes_until_nul(&sections[table.link].data[number(symbol, 0, 4) as usize..])?;
+                let name =
+                    std::ffi::CStr::from_bytes_until_nul(&sections[table.link].data[number(symbol, 0, 4) as usize..])?;
                 let base = sections.get(number(symbol, 6, 2) as usize).map_or(0, |section| section.address);
                 image.symbols.push((name.to_string_lossy().into(), base + number(symbol, 8, 8)));
             }
         }
-        let applies = |table: &&Section<'_>| table.kind == RELOCATIONS && sections[table.info].flags & LOADED != 0;
+        let applies = |table: &&Section<'_>| {
+            matches!(table.kind, RELOCATIONS | WITH_ADDENDS) && sections[table.info].flags & LOADED != 0
+        };
         for table in sections.iter().filter(applies) {
-            table.data.chunks(24).try_for_each(|entry| image.relocate(sections[table.info].address, entry))?;
+            for entry in table.data.chunks(if table.kind == WITH_ADDENDS { 24 } else { 16 }) {
+                let (kind, place) = (number(entry, 8, 4), sections[table.info].address + number(entry, 0, 8));
+                let in_place = || number(&image.bytes, place as usize, 4) as i32 as u64;
+                let addend = if table.kind == WITH_ADDENDS { number(entry, 16, 8) } else { in_place() };
+                let target = image.symbols[number(entry, 12, 4) as usize].1.wrapping_add(addend);
+                image.relocations.push(Relocation { kind, place, target });
+            }
         }
         Ok(image)
     }
 
-    fn relocate(&mut self, section: u64, entry: &[u8]) -> Result<()> {
-        let place = section + number(entry, 0, 8);
-        let target = self.symbols[number(entry, 12, 4) as usize].1.wrapping_add(number(entry, 16, 8));
-        let (value, size) = match number(entry, 8, 4) {
-            3 => {
-                self.absolute.push(place as usize);
-                (target, 8)
-            }
-            10 => (target.wrapping_sub(place), 4),
-            11 => (target.wrapping_sub(place) >> 32, 4),
-            other => bail!("relocation type {other} is not supported"),
-        };
-        self.bytes[place as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
-        Ok(())
-    }
-
     /// The bytes for loading at `base`.
-    pub fn at(&self, base: u64) -> Vec<u8> {
+    pub fn at(&self, base: u64) -> Result<Vec<u8>> {
         let mut bytes = self.bytes.clone();
-        for &place in &self.absolute {
-            bytes[place..place + 8].copy_from_slice(&(number(&self.bytes, place, 8) + base).to_le_bytes());
+        for &Relocation { kind, place, target } in &self.relocations {
+            let (value, size) = match kind {
+                1 => (base.wrapping_add(target), 4),
+                2 => (base.wrapping_add(target) >> 32, 4),
+                3 => (base.wrapping_add(target), 8),
+                10 => (target.wrapping_sub(place), 4),
+                11 => (target.wrapping_sub(place) >> 32, 4),
+                _ => bail!("relocation type {kind} is not supported"),
+            };
+            bytes[place as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
         }
-        bytes
+        Ok(bytes)
     }
 
     pub fn symbol(&self, name: &str) -> Result<u64> {

@@ -53,10 +53,22 @@ impl Target {
         let [source, plain, optimized] = ["peer.c", "peer.ll", "peer.bc"].map(|name| scratch().join(name));
         fs::write(&source, program.c())?;
         let mut clang = Toolset::Llvm22.command("clang-22")?;
-        clang.args(["-target", TRIPLE, "-nogpulib", "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S", "-o-"]);
+        clang.args([
+            "-target",
+            TRIPLE,
+            "-nogpulib",
+            "-O2",
+            "-Xclang",
+            "-disable-llvm-passes",
+            "-emit-llvm",
+            "-S",
+            "-o-",
+        ]);
         clang.arg(format!("-mcpu={}", self.chip())).args((self.wave_size == 64).then_some("-mwavefrontsize64"));
         fs::write(&plain, with_shader_conventions(&process::output(clang.arg(source))?))?;
-        process::output(Toolset::Llvm22.command("opt-22")?.args(self.flags()).arg("-O2").arg(plain).arg("-o").arg(&optimized))?;
+        process::output(
+            Toolset::Llvm22.command("opt-22")?.args(self.flags()).arg("-O2").arg(plain).arg("-o").arg(&optimized),
+        )?;
         let before = time_of_children();
         let image = self.object("llc-22", &["-O2"], &optimized)?;
         Ok(Compiled { target: self, image, llc_time: time_of_children() - before })
@@ -81,7 +93,10 @@ fn time_of_children() -> Duration {
         libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
         usage
     };
-    [usage.ru_utime, usage.ru_stime].iter().map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000)).sum()
+    [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000))
+        .sum()
 }
 
 pub struct Compiled {
@@ -98,7 +113,7 @@ impl Compiled {
         let data = memory.add_words(input);
         assert_eq!(data, programs::DATA_ADDRESS);
         let base = memory.add(self.image.bytes.clone());
-        let code = self.image.at(base);
+        let code = self.image.at(base)?;
         memory.bytes(base & ADDRESS_MASK, code.len()).expect("it was just added").copy_from_slice(&code);
         let kernel = Kernel {
             workgroup_size: [programs::INVOCATIONS, 1, 1],

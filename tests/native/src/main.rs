@@ -57,7 +57,9 @@ fn many_targets(target: Target, program: &Program) -> Result<()> {
         print_row(name, figures.map(|figure| format!("{figure:.0}")), figures);
     };
     row("Code, bytes", &|one| one.code_bytes as f64);
-    row("Dispatch instructions per wave", &|one| (one.instructions as f64 - without_dispatch.instructions as f64) / waves);
+    row("Dispatch instructions per wave", &|one| {
+        (one.instructions as f64 - without_dispatch.instructions as f64) / waves
+    });
     row("Compiling, CPU ms", &|one| one.compile_time.as_secs_f64() * 1e3);
     Ok(())
 }

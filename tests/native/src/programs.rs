@@ -70,13 +70,14 @@ fn functions(count: u32) -> String {
 /// Calls one function after another, as the input says.
 fn interpreter(name: &str, targets: u32, start: &str) -> Program {
     let step = format!("y += x >> 3; x = CALL(data[{start} + i] % {targets}u, x, y);");
-    let run = format!("uint x = id, y = data[id]; for (uint i = 0u; i < 32u + data[0] % 2u; i++) {{ {step} }} return x ^ y;");
+    let run =
+        format!("uint x = id, y = data[id]; for (uint i = 0u; i < 32u + data[0] % 2u; i++) {{ {step} }} return x ^ y;");
     Program { name: name.into(), text: format!("{}uint run(uint id) {{ {run} }}", functions(targets)), targets }
 }
 
 /// Four uniform calls in a row. With `direct`, the same work with the callees known, which needs no dispatch.
 pub fn four_sites(targets: u32, direct: bool) -> Program {
-    let sites = (0..).zip(&input()[..4]).map(|(site, word)| match direct {
+    let sites = (0..4).zip(input()).map(|(site, word)| match direct {
         true => format!("y += x >> 3; x = f{}(x, y); ", word % targets),
         false => format!("y += x >> 3; x = CALL(data[{site}] % {targets}u, x, y); "),
     });
@@ -134,7 +135,10 @@ impl Program {
             FN_TYPE(Binary, uint, (Binary f, uint x, uint y));
             FN_MAX_DEPTH(32);
             #define CALL(i, x, y) call(table[i], x, y)";
-        self.glsl(definitions, &format!("Binary table[] = {{ {} }};", self.list(|n| format!("FN_ADDRESS(Binary, f{n})"))))
+        self.glsl(
+            definitions,
+            &format!("Binary table[] = {{ {} }};", self.list(|n| format!("FN_ADDRESS(Binary, f{n})"))),
+        )
     }
 
     pub fn by_hand(&self) -> String {

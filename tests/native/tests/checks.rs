@@ -68,7 +68,11 @@ fn missing_waits_are_found() {
     check(GFX12, "v1 is read", &format!("{two_loads}; <s_wait_dscnt|s_wait_loadcnt> 1; v_mov_b32 v3, v1"));
     check(W32, "v1 is overwritten", &format!("{two_loads}; <|s_waitcnt vmcnt(0)>; v_mov_b32 v1, 0"));
     check(GFX12, "v1 is overwritten", &format!("{two_loads}; <|s_wait_loadcnt 0>; {two_loads}"));
-    check(W32, "s8 is read", "s_load_b32 s8, s[0:1]; s_load_b32 s9, s[0:1]; s_waitcnt lgkmcnt(<1|0>); s_mov_b32 s2, s8");
+    check(
+        W32,
+        "s8 is read",
+        "s_load_b32 s8, s[0:1]; s_load_b32 s9, s[0:1]; s_waitcnt lgkmcnt(<1|0>); s_mov_b32 s2, s8",
+    );
     check(W64, "v1 is read", "ds_bpermute_b32 v1, v0, v0; s_waitcnt <vmcnt|lgkmcnt>(0); v_mov_b32 v2, v1");
     let exchange = "v_lshlrev_b32 v1, 2, v0; ds_store_b32 v1, v0; <|s_waitcnt lgkmcnt(0)>; s_barrier; \
                     v_xor_b32 v1, 128, v1; ds_load_b32 v2, v1";
@@ -79,7 +83,8 @@ fn missing_waits_are_found() {
 fn hazards_are_found() {
     check(W32, "transcendental", "v_rcp_f32 v1, v0; v_nop; <|s_waitcnt_depctr 0xfff>; v_add_f32 v2, v1, v1");
     check(W32, "v_permlane follows", "v_cmpx_eq_u32 v0, v0; <|v_nop>; v_permlanex16_b32 v1, v0, 0, 0");
-    let forwarded = "v_mov_b32 v1, 0; s_mov_b64 exec, -1; v_mov_b32 v2, 0; <|s_waitcnt_depctr 0xfff>; v_or_b32 v3, v1, v2";
+    let forwarded =
+        "v_mov_b32 v1, 0; s_mov_b64 exec, -1; v_mov_b32 v2, 0; <|s_waitcnt_depctr 0xfff>; v_or_b32 v3, v1, v2";
     check(W64, "either side", forwarded);
     let mask = "v_cndmask_b32 v1, v0, v0, s[8:9]";
     check(W64, "sa_sdst", &format!("{mask}; s_mov_b64 s[8:9], 0; <|s_waitcnt_depctr 0xfffe>; s_not_b32 s2, s8"));

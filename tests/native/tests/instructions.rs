@@ -6,7 +6,9 @@ use crate::checks::run;
 
 /// The value of `v1` in each lane after `text`.
 fn lanes(target: Target, text: &str) -> Vec<u32> {
-    let text = format!("{text}; s_waitcnt_depctr 0; s_mov_b64 exec, -1; v_lshlrev_b32 v15, 2, v0; global_store_b32 v15, v1, s[0:1]");
+    let text = format!(
+        "{text}; s_waitcnt_depctr 0; s_mov_b64 exec, -1; v_lshlrev_b32 v15, 2, v0; global_store_b32 v15, v1, s[0:1]"
+    );
     run(target, &text, |_| {}).unwrap().0
 }
 

@@ -18,8 +18,9 @@ fn results_of_llvm(target: Target, program: &Program) -> Vec<u32> {
 #[test]
 fn llvms_code_matches_lavapipe() {
     let programs = programs::all();
-    let results: Vec<Vec<Vec<u32>>> =
-        once(|| programs.iter().map(|program| Target::ALL.map(|target| results_of_llvm(target, program)).into()).collect());
+    let results: Vec<Vec<Vec<u32>>> = once(|| {
+        programs.iter().map(|program| Target::ALL.map(|target| results_of_llvm(target, program)).into()).collect()
+    });
     on(&[Driver::Lavapipe], |_| {
         let gpu = open(Options::bare());
         for (program, results) in programs.iter().zip(&results) {

@@ -76,7 +76,8 @@ pub fn dispatch(
     }
     let counts = vkfp_emulator::run(&kernel, grid, memory).map_err(|fault| fault.to_string())?;
     match var("VKFP_GPU_COUNTS") {
-        Ok(path) => record(&path, &kernel, &counts, code_bytes(memory, kernel.entry)).map_err(|error| format!("cannot write {path}: {error}")),
+        Ok(path) => record(&path, &kernel, &counts, code_bytes(memory, kernel.entry))
+            .map_err(|error| format!("cannot write {path}: {error}")),
         Err(_) => Ok(()),
     }
 }

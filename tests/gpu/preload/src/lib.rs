@@ -7,6 +7,7 @@ mod address_space;
 mod commands;
 mod launch;
 mod relaunch;
+mod tamper;
 
 use std::ffi::{c_int, c_ulong, c_void};
 use std::sync::{LazyLock, Mutex, PoisonError};

@@ -147,6 +147,13 @@ impl Decoder<'_> {
     pub(super) fn lds(&mut self) -> Result<Action> {
         self.begin("an LDS access", Unit::Lds, 8);
         let (code, offset) = (self.field(25, 18), self.field(15, 0));
+        if matches!(code, 61 | 62) {
+            return Ok(Action::LdsCount {
+                to: self.write(self.vgpr(56), 1)?,
+                offset,
+                step: if code == 62 { 1 } else { -1 },
+            });
+        }
         let address = self.read(self.vgpr(32), 1)?;
         let mut operands = Operands {
             to: self.vgpr(56),

@@ -118,6 +118,15 @@ impl Workgroup<'_> {
         Ok(&mut scratch[address as usize..end as usize])
     }
 
+    pub(super) fn lds_count(&mut self, wave: &mut Wave, to: Register, offset: u32, step: i32) -> Result<()> {
+        let (exec, mut no_scratch) = (wave.exec(), Vec::new());
+        let word = self.storage(&mut no_scratch, Space::Lds, offset.into(), 4)?;
+        let old = extend(word, 4, false);
+        word.copy_from_slice(&old.wrapping_add_signed(step * exec.count_ones() as i32).to_le_bytes());
+        lanes_of(exec).for_each(|lane| wave.vector_mut(to)[lane] = old);
+        Ok(())
+    }
+
     /// Gives the words that it stored, if another wave could read them.
     pub(super) fn access(&mut self, wave: &mut Wave, access: &Access) -> Result<Vec<u64>> {
         let mut stored = Vec::new();

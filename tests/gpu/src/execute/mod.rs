@@ -84,6 +84,10 @@ impl<'a> Workgroup<'a> {
                 shuffle::through_lds(self.kernel, wave, *to, *from, *pattern)?;
                 wave.in_flight.issue(Queue::Lds, &inst.writes, wave.exec(), Vec::new());
             }
+            Action::LdsCount { to, offset, step } => {
+                self.lds_count(wave, *to, *offset, *step)?;
+                wave.in_flight.issue(Queue::Lds, &inst.writes, wave.exec(), Vec::new());
+            }
             Action::CacheControl { invalidates } => {
                 wave.in_flight.issue(if *invalidates { Queue::Loads } else { Queue::Stores }, &[], 0, Vec::new());
             }

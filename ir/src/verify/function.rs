@@ -20,33 +20,33 @@ pub(super) fn check_all(module: &Module, types: Types<'_>) -> Result<()> {
         let params = function.params.iter().map(|&param| function.locals.type_of(types.globals, param));
         shapes[id.index()] = (params.collect(), function.results.clone());
     }
-    let mut sets = FxHashMap::default();
+    let (mut sets, mut signatures) = (FxHashMap::default(), FxHashMap::default());
+    for (id, function) in module.functions.iter() {
+        if let Some(signature) = function.signature {
+            let first = signatures.entry(signature).or_insert_with(|| shapes[id.index()].clone());
+            same_shape(types, &shapes[id.index()], first).map_err(|error| in_function(function, error))?;
+        }
+    }
     for (id, function) in module.functions.iter() {
         let mut checker = Checker {
             module,
             types,
             shapes: &shapes,
             sets: &mut sets,
+            signatures: &mut signatures,
             id,
             function,
             scopes: vec![Scope::Undefined; function.locals.len()],
             labels: vec![(false, None); function.locals.label_count()],
             depth: 0,
         };
-        checker.function().map_err(|error| error.at(format_args!("function `{}`", function.name)))?;
-    }
-    // Passes change parameters only once the targets are known.
-    if sets.keys().all(|&set| module.globals[set].functions.is_empty()) {
-        let called: FxHashMap<Type, &Shape> =
-            sets.iter().map(|(&id, shape)| (module.globals[id].signature, shape)).collect();
-        for (id, function) in module.functions.iter() {
-            if let Some(shape) = function.signature.and_then(|signature| called.get(&signature)) {
-                same_shape(types, &shapes[id.index()], shape)
-                    .map_err(|error| error.at(format_args!("the signature of `{}`", function.name)))?;
-            }
-        }
+        checker.function().map_err(|error| in_function(function, error))?;
     }
     Ok(())
+}
+
+fn in_function(function: &Function, error: Error) -> Error {
+    error.at(format_args!("function `{}`", function.name))
 }
 
 fn same_shape(types: Types<'_>, found: &Shape, wanted: &Shape) -> Result<()> {
@@ -84,6 +84,8 @@ struct Checker<'a, 'b> {
     shapes: &'a [Shape],
     /// The target sets checked so far.
     sets: &'b mut FxHashMap<TargetSetId, Shape>,
+    /// Passes change parameters, so the first function or call with a signature says what the others must take.
+    signatures: &'b mut FxHashMap<Type, Shape>,
     id: FuncId,
     function: &'a Function,
     scopes: Vec<Scope>,
@@ -105,7 +107,6 @@ impl<'a> Checker<'a, '_> {
             function.signature.is_none_or(|ty| globals.kind(ty) == TypeKind::Function),
             "its signature is no function type"
         );
-        require!(function.address.is_none() || function.signature.is_some(), "it has a pointer value but no signature");
         require!(!function.imported || function.body.nodes.is_empty(), "it is imported but has a body");
         self.define(&function.params)?;
         self.define(&function.locals.variables)?;
@@ -214,7 +215,7 @@ impl<'a> Checker<'a, '_> {
                     "the pointer is not a 32-bit integer"
                 );
                 if !self.sets.contains_key(&targets) {
-                    let shape = self.target_set(targets)?;
+                    let shape = self.target_set(targets, typed)?;
                     self.sets.insert(targets, shape);
                 }
                 &self.sets[&targets]
@@ -232,7 +233,7 @@ impl<'a> Checker<'a, '_> {
         self.types.expect_all("a result", inst.results.iter().map(|&value| self.type_of(value)), results)
     }
 
-    fn target_set(&self, id: TargetSetId) -> Result<Shape> {
+    fn target_set(&mut self, id: TargetSetId, call: Typed<'_>) -> Result<Shape> {
         let (globals, set) = (self.types.globals, &self.types.globals[id]);
         require!(globals.kind(set.signature) == TypeKind::Function, "the call's signature is no function type");
         let keys: FxHashSet<u32> = set.keys.iter().copied().collect();
@@ -240,8 +241,8 @@ impl<'a> Checker<'a, '_> {
         require!(set.by_index || !keys.contains(&0), "null is the key of a target");
         set.functions.iter().try_for_each(|&target| check_operand(self.module, Operand::Function(target)))?;
         let Some(first) = set.functions.first().map(|first| &self.shapes[first.index()]) else {
-            let results = globals.members(set.signature).take(1).filter(|&ty| globals.kind(ty) != TypeKind::Void);
-            return Ok((globals.members(set.signature).skip(1).collect(), results.collect()));
+            let own = (call.operands().skip(1).collect(), self.types_of(&call.inst.results));
+            return Ok(self.signatures.entry(set.signature).or_insert(own).clone());
         };
         set.functions.iter().try_for_each(|target| same_shape(self.types, &self.shapes[target.index()], first))?;
         Ok(first.clone())

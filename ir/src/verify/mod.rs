@@ -14,7 +14,7 @@
 //! - A construct has the regions that its head needs. A condition is a Boolean, a selector an integer, and no case repeats.
 //! - Exits, continues, returns and calls carry as many values as their targets take, of the same types.
 //! - A tail call is last in its region, which returns exactly its results.
-//! - The functions of a target set take the same parameters, and have distinct keys.
+//! - The functions and calls of one signature or one target set agree in their parameters and results. Keys are distinct.
 //!
 //! Instructions:
 //! - Operands and results follow SPIR-V's grammar, and the opcode is not one that the tree replaces.

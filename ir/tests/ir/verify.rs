@@ -87,13 +87,12 @@ fn globals() {
         entry GLCompute "e" @e; fn @e() [imported] {; unreachable; } => has no body
         entry GLCompute "e" @nothing 1u => what is no variable
         entry GLCompute "e" @nothing; mode LocalSize 1 => is missing
-        fn @e() [signature $Sig, address 0] {; return; } => which is null
-        fn @d() [signature $Sig, address 4] {; return; }; fn @e() [signature $Sig, address 4] {; return; } => both have
-        fn @e() [address 4] {; return; } => no signature
+        fn @e() [address 0] {; return; } => which is null
+        fn @d() [address 4] {; return; }; fn @e() [address 4] {; return; } => both have
         fn @e() [signature u32] {; return; } => no function type
         fn @e() [imported] {; Nop; return; } => has a body
         fn @e() -> void {; unreachable; } => of type void
-        fn @e() [signature $Sig] {; %r: u32 = call_indirect $Sig 1u(1u); return; } => a target's parameter
+        fn @e() [signature $Sig] {; return; } => a target's parameter
         #0 = targets $Sig (1: @same, 1: @same); fn @e() {; %r: u32 = call_indirect #0 1u(1u); return; } => distinct keys
         #0 = targets $Sig (0: @same); fn @e() {; %r: u32 = call_indirect #0 1u(1u); return; } => null is the key
         #0 = targets $Sig (1: @same, 2: @nothing); fn @e() {; %r: u32 = call_indirect #0 1u(1u); return; } => a target's

@@ -84,7 +84,7 @@ pub fn encode(inst: &Inst, chip: Chip, words: &mut Vec<u32>) {
 }
 
 fn memory(inst: &Inst, space: Space, access: Access, chip: Chip, words: &mut Vec<u32>) {
-    let number = access.number(space, !inst.defs.is_empty());
+    let number = access.number(chip, space, !inst.defs.is_empty());
     let (address, data, result) = (vgpr(inst.uses.first()), vgpr(inst.uses.get(1)), vgpr(inst.defs.first()));
     let (has_address, base) = (u32::from(!inst.uses[0].is_off()), source(&inst.uses[2]));
     let glc = u32::from(is_globally_coherent(inst, access));

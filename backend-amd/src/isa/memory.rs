@@ -1,5 +1,7 @@
 //! Memory instructions, whose opcodes follow from their address space and access.
 
+use crate::abi::Chip;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     /// Scalar loads from an address.
@@ -78,12 +80,12 @@ impl Atomic {
 }
 
 impl Access {
-    pub fn number(self, space: Space, returns: bool) -> u32 {
+    pub fn number(self, chip: Chip, space: Space, returns: bool) -> u32 {
         let class = |bytes: u8| if bytes < 4 { usize::from(bytes) - 1 } else { usize::from(bytes) / 4 + 1 };
         match (space, self) {
             (_, Self::Permute) => 179,
             (Space::Constant, Self::Load(bytes)) => bytes.ilog2() - 2,
-            (Space::ConstantBuffer, Self::Load(bytes)) => 16 + bytes.ilog2() - 2,
+            (Space::ConstantBuffer, Self::Load(bytes)) => (8 << chip as u32) + bytes.ilog2() - 2,
             (Space::Lds, Self::Load(bytes)) => [58, 60, 54, 118, 254, 255][class(bytes)],
             (Space::Lds, Self::Store(bytes)) => [30, 31, 13, 77, 222, 223][class(bytes)],
             (Space::Lds, Self::Atomic(Atomic::AddFloat, _)) if returns => 121,

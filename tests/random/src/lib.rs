@@ -6,6 +6,7 @@ pub mod case;
 pub mod fuzz;
 pub mod interface;
 mod mutate;
+pub mod native;
 pub mod recipe;
 pub mod shrink;
 pub mod target;

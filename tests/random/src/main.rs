@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 use vkfp_random::case::Case;
 use vkfp_random::fuzz::{self, Corpus, Sample};
+use vkfp_random::native::Native;
 use vkfp_random::target::{self, Device, Interpreter, Target};
 use vkfp_suite::host::Gpu;
 
@@ -69,17 +70,21 @@ struct On {
     /// Run on the Vulkan device, through the layer, and not on the interpreter
     #[arg(long)]
     device: bool,
-    /// Force one scheme on each program, and not all in turn
+    /// Run native code on the emulator, and not on the interpreter; a scheme is then a chip, a wave size and a budget
+#[arg(long, conflicts_with = "device")]
+native: bool,
+/// Force one scheme on each program, and not all in turn
     #[arg(long)]
     one_scheme: bool,
-    /// Check each output with spirv-val, or each device run with the validation layer
+    /// Check each output with spirv-val or llvm-mc, or each device run with the validation layer
     #[arg(long)]
     validate: bool,
 }
 
 impl On {
     fn target(&self) -> Result<Box<dyn Target>> {
-        if !self.device {
+        if self.native { return Ok(Box::new(Native { all_machines: !self.one_scheme, assemble: self.validate })); }
+if !self.device {
             return Ok(Box::new(Interpreter { all_schemes: !self.one_scheme, validate: self.validate }));
         }
         Ok(Box::new(Device::new(&target::schemes(), !self.one_scheme, |mut options| {

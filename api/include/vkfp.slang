@@ -7,7 +7,8 @@
 //     Fn1<uint, uint> f = odd ? addressOf(twice) : addressOf(fib);
 //     uint y = f(x);
 //
-// Compile with `-O0 -disable-non-essential-validations`. Recursion alone needs no import.
+// Compile with `-O0 -disable-non-essential-validations`. Reach a recursive function through a pointer or an
+// interface only: slangc 2026.12 never finishes if plain calls lead from the entry point into a cycle.
 module vkfp;
 
 #define VKFP_REQUIRE OpExtension "SPV_INTEL_function_pointers"; OpCapability FunctionPointersINTEL;

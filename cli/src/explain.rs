@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::json;
 use vkfp_compiler::report::{CallSite, Frame};
-use vkfp_compiler::{FaultSite, Report};
+use vkfp_compiler::{FaultSite, Options, Report};
 
 use crate::lowering::{DeviceArguments, ShaderArguments};
 use crate::output;
@@ -37,7 +37,7 @@ enum Format {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let program = arguments.shader.load()?;
-    let options = arguments.device.apply(arguments.shader.options(&program)?);
+    let options = Options { explain: true, ..arguments.device.apply(arguments.shader.options(&program)?) };
     let report = program.named(vkfp_compiler::compile(program.input(), &options))?.report;
     output::print(match (arguments.format, arguments.dot, arguments.json) {
         (Format::Dot, ..) | (_, true, _) => dot(&report),

@@ -76,6 +76,8 @@ pub struct Copier<'a> {
     globals: Vec<Option<GlobalId>>,
     shared: FxHashMap<Identity, GlobalId>,
     bindings: FxHashMap<(u32, u32), GlobalId>,
+    /// Variables whose place in the interface another entry point fills with a different one.
+    ambiguous: FxHashSet<GlobalId>,
     types_only: bool,
 }
 
@@ -84,14 +86,17 @@ impl<'a> Copier<'a> {
     /// may be shared; without it, only types are.
     pub fn new(into: &'a mut Globals, from: &'a Globals, functions: &'a [FuncId], offered: Option<&[bool]>) -> Self {
         let (mut shared, mut bindings) = (FxHashMap::default(), FxHashMap::default());
+        let mut ambiguous = FxHashSet::default();
         let is_offered = |id: GlobalId| offered.is_some_and(|offered| offered[id.index()]);
         for (id, global) in into.iter().filter(|&(id, global)| !global.is_variable() || is_offered(id)) {
             if let Some(identity) = identity(into, global) {
-                shared.entry(identity).or_insert(id);
+                let is_interface = matches!(identity, Identity::Only(_) | Identity::Located { .. });
+                let first = *shared.entry(identity).or_insert(id);
+                ambiguous.extend((is_interface && first != id).then_some(first));
             }
             bindings.extend(binding(global).map(|binding| (binding, id)));
         }
-        Self { into, from, functions, globals: vec![None; from.len()], shared, bindings, types_only: offered.is_none() }
+        Self { into, from, functions, globals: vec![None; from.len()], shared, bindings, ambiguous, types_only: offered.is_none() }
     }
 
     /// Copies the globals that `used` marks, in their order.
@@ -148,6 +153,12 @@ impl<'a> Copier<'a> {
             self.shared.insert(identity, id);
             return Ok(id);
         };
+        if self.ambiguous.contains(&known) {
+            return Err(Error::unsupported(
+                "a library uses an input, an output or push constants that several entry points of the module \
+                 declare apart: give the module one entry point",
+            ));
+        }
         let first = &self.into[known];
         let what = match identity {
             Identity::Shape(_) | Identity::Variable(_) => return Ok(known),

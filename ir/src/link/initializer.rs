@@ -4,10 +4,11 @@ use rustc_hash::FxHashSet;
 
 use crate::ops::{self, Effects};
 use crate::{
-    CallFlags, Error, FuncId, Function, Globals, Inst, Jump, Location, Module, Node, Op, Operand, Result, Value, spv,
+    CallFlags, Error, FuncId, Function, Globals, Inst, Jump, Location, Module, Node, Op, Operand, Region, Result, Value, spv,
 };
 
-/// Leaves only what other modules can reach. Gives the entry function if it must run, for its private variables.
+/// Leaves only what other modules can reach. Gives a function that must run first, if the entry point sets private
+/// variables or declares the stack.
 pub fn extract(library: &mut Module) -> Result<Option<FuncId>> {
     let entries: Vec<FuncId> = library.entry_points.drain(..).map(|entry| entry.function).collect();
     let is_offered = |function: &Function| function.signature.is_some() || super::linkage(&function.meta).is_some();
@@ -21,8 +22,11 @@ pub fn extract(library: &mut Module) -> Result<Option<FuncId>> {
     let mut kept = reachable(library, roots);
     let needed = private_variables(library, &kept);
 
-    let mut initializer = None;
+    let (mut initializer, mut declarations) = (None, Vec::new());
     for entry in entries {
+        library.functions[entry].body.each_inst(|inst| {
+            declarations.extend(matches!(inst.op, Op::DeclareStack { .. }).then(|| Node::Inst(inst.clone())));
+        });
         let reached = reachable(library, vec![entry]);
         if private_variables(library, &reached).is_disjoint(&needed) {
             continue;
@@ -39,10 +43,9 @@ pub fn extract(library: &mut Module) -> Result<Option<FuncId>> {
     for id in library.functions.ids().into_iter().filter(|id| !kept.contains(id)) {
         library.functions.remove(id);
     }
-    // The stack belongs to the shader that is linked against.
-    let declares = |node: &Node| node.inst().is_some_and(|inst| matches!(inst.op, Op::DeclareStack { .. }));
-    for (_, function) in library.functions.iter_mut() {
-        function.body.each_region_mut(&mut |region| region.nodes.retain(|node| !declares(node)));
+    if !declarations.is_empty() && initializer.is_none() {
+        let body = Region { nodes: declarations, end: Jump::Return.into() };
+        initializer = Some(library.functions.add(Function { body, ..Function::default() }));
     }
     Ok(initializer)
 }

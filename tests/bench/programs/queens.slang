@@ -31,17 +31,20 @@ uint place(uint row, uint columns, uint left, uint right, uint holes) {
     uint count = 0;
     for (uint free = open(row, columns | left | right, holes); free != 0; free &= free - 1) {
         uint bit = free & (0 - free);
-        count += addressOf(place)(row + 1, columns | bit, (left | bit) << 1, (right | bit) >> 1, holes);
+        count += place(row + 1, columns | bit, (left | bit) << 1, (right | bit) >> 1, holes);
     }
     return count;
 }
 #endif
 
 uint compute(uint id) {
-#ifndef HAND
-    declareMaxDepth(ROWS);
+#ifdef HAND
+#define start place
+#else
+    declareMaxDepth(ROWS + 1);
+    let start = addressOf(place);
 #endif
     uint count = 0;
-    for (uint n = 0; n < push.size; n++) count += place(0, 0, 0, 0, hash(n + (id & push.spread)));
+    for (uint n = 0; n < push.size; n++) count += start(0, 0, 0, 0, hash(n + (id & push.spread)));
     return count;
 }

@@ -13,17 +13,14 @@
 
 #extension GL_EXT_spirv_intrinsics : require
 #ifdef GL_ES
-#extension GL_EXT_shader_non_constant_global_initializers : require
-#define VKFP_UINT highp uint
-#else
-#define VKFP_UINT uint
+#error vkfp.glsl needs token pasting, which GLSL ES lacks: use version 450 or 460
 #endif
 
 // Declares a pointer type, with `call` and `call_uniform` for it. The first parameter is the pointer itself.
 // A pointer is a struct of one uint, `value`: assign it, compare it, or keep it in any memory.
 #define FN_TYPE(Type, Result, parameters) \
-    struct Type { VKFP_UINT value; }; \
-    VKFP_KEEP Type vkfp_cast_##Type(const VKFP_UINT value) { vkfp_marker(VKFP_CAST); return Type(value); } \
+    struct Type { uint value; }; \
+    VKFP_KEEP Type vkfp_cast_##Type(const uint value) { vkfp_marker(VKFP_CAST); return Type(value); } \
     VKFP_KEEP Result call parameters { vkfp_marker(VKFP_CALL); VKFP_RETURN(Result) } \
     VKFP_KEEP Result call_uniform parameters { vkfp_marker(VKFP_CALL_UNIFORM); VKFP_RETURN(Result) } \
     Result call parameters
@@ -33,18 +30,18 @@
 #define FN(Result, name, parameters, example) \
     VKFP_STUB(Result, name, parameters) \
     VKFP_KEEP Result vkfp_body_##name parameters; \
-    VKFP_KEEP VKFP_UINT vkfp_define_##name() { \
-        VKFP_UINT marked = vkfp_marker(VKFP_DEFINE); \
+    VKFP_KEEP uint vkfp_define_##name() { \
+        uint marked = vkfp_marker(VKFP_DEFINE); \
         FN_named_##name(); \
         vkfp_body_##name example; \
         return marked; \
     } \
-    VKFP_UINT vkfp_defined_##name = vkfp_define_##name(); \
+    uint vkfp_defined_##name = vkfp_define_##name(); \
     VKFP_KEEP Result vkfp_body_##name parameters
 
 // Declares an FN ahead of its definition. To call it, a plain prototype is enough; this also gives its address.
 #define FN_DECLARE(Result, name, parameters) \
-    VKFP_KEEP VKFP_UINT FN_named_##name(); \
+    VKFP_KEEP uint FN_named_##name(); \
     VKFP_KEEP Result name parameters
 
 // The pointer to an FN, and the pointer to none.
@@ -53,12 +50,12 @@
 
 // Chooses the pointer value of an FN, so that a host can write it without a query.
 #define FN_VALUE(name, number) \
-    VKFP_KEEP VKFP_UINT vkfp_choose_##name() { \
-        VKFP_UINT marked = vkfp_marker(VKFP_VALUE, uint(number)); \
+    VKFP_KEEP uint vkfp_choose_##name() { \
+        uint marked = vkfp_marker(VKFP_VALUE, uint(number)); \
         FN_named_##name(); \
         return marked; \
     } \
-    VKFP_UINT vkfp_chosen_##name = vkfp_choose_##name()
+    uint vkfp_chosen_##name = vkfp_choose_##name()
 
 // Offers an FN to other modules and to the host's queries, under a name given as a string.
 #define FN_EXPORT(name, string) VKFP_LINK(VKFP_EXPORT, name, string)
@@ -69,8 +66,8 @@
     VKFP_LINK(VKFP_IMPORT, name, string)
 
 // Declares the stack: calls in progress, or bytes per invocation. Specialization constants are allowed.
-#define FN_MAX_DEPTH(calls) VKFP_UINT vkfp_stack = vkfp_marker(VKFP_DEPTH, uint(calls))
-#define FN_STACK_SIZE(bytes) VKFP_UINT vkfp_stack = vkfp_marker(VKFP_BYTES, uint(bytes))
+#define FN_MAX_DEPTH(calls) uint vkfp_stack = vkfp_marker(VKFP_DEPTH, uint(calls))
+#define FN_STACK_SIZE(bytes) uint vkfp_stack = vkfp_marker(VKFP_BYTES, uint(bytes))
 
 // The rest is private. A marker is a call through a reserved constant, which optimizers must leave alone.
 #define VKFP_NAME         0xF9F90100u
@@ -86,9 +83,9 @@
 #define VKFP_BYTES        0xF9F9010Au
 
 #define VKFP_MARKER spirv_instruction(extensions = ["SPV_INTEL_function_pointers"], capabilities = [5603], id = 5601)
-VKFP_MARKER VKFP_UINT vkfp_marker(VKFP_UINT what);
-VKFP_MARKER VKFP_UINT vkfp_marker(VKFP_UINT what, VKFP_UINT operand);
-VKFP_MARKER VKFP_UINT vkfp_string_marker(VKFP_UINT what, spirv_by_reference VKFP_UINT decorated);
+VKFP_MARKER uint vkfp_marker(uint what);
+VKFP_MARKER uint vkfp_marker(uint what, uint operand);
+VKFP_MARKER uint vkfp_string_marker(uint what, spirv_by_reference uint decorated);
 
 // Without this attribute an optimizer inlines every function, markers included, and vkfp refuses the module.
 #ifdef GL_EXT_function_control_attributes
@@ -104,17 +101,17 @@ VKFP_MARKER VKFP_UINT vkfp_string_marker(VKFP_UINT what, spirv_by_reference VKFP
 
 // Callers reach the body only through this stub, so glslang sees no cycle.
 #define VKFP_STUB(Result, name, parameters) \
-    VKFP_KEEP VKFP_UINT FN_named_##name() { return vkfp_marker(VKFP_NAME); } \
+    VKFP_KEEP uint FN_named_##name() { return vkfp_marker(VKFP_NAME); } \
     VKFP_KEEP Result name parameters { vkfp_marker(VKFP_FORWARD); FN_named_##name(); VKFP_RETURN(Result) }
 
 // The string is a UserSemantic decoration, which outlives debug names.
 #define VKFP_LINK(what, name, string) \
-    spirv_decorate_string(extensions = ["SPV_GOOGLE_hlsl_functionality1"], 5635, string) VKFP_UINT vkfp_string_##name; \
-    VKFP_KEEP VKFP_UINT vkfp_link_##name() { \
-        VKFP_UINT marked = vkfp_string_marker(what, vkfp_string_##name); \
+    spirv_decorate_string(extensions = ["SPV_GOOGLE_hlsl_functionality1"], 5635, string) uint vkfp_string_##name; \
+    VKFP_KEEP uint vkfp_link_##name() { \
+        uint marked = vkfp_string_marker(what, vkfp_string_##name); \
         FN_named_##name(); \
         return marked; \
     } \
-    VKFP_UINT vkfp_linked_##name = vkfp_link_##name()
+    uint vkfp_linked_##name = vkfp_link_##name()
 
 #endif

@@ -8,17 +8,23 @@ use crate::{SHADER, fails, file, succeeds};
 fn tells_targets_frames_and_the_call_graph() {
     file("shader.comp", SHADER);
     let text = succeeds(&["explain", "shader.comp", "-X", "-g", "--recursion", "stack"]);
-    for part in ["main (shader.comp:14): indirect, may diverge", "targets: scale, fib", "Frames", "stack overflow in fib"] {
+    for part in
+        ["main (shader.comp:14): indirect, may diverge", "targets: scale, fib", "Frames", "stack overflow in fib"]
+    {
         assert!(text.contains(part), "no `{part}` in:\n{text}");
     }
 
-    let json: Value = serde_json::from_str(&succeeds(&["explain", "shader.comp", "--json", "--recursion", "stack"])).unwrap();
+    let json: Value =
+        serde_json::from_str(&succeeds(&["explain", "shader.comp", "--json", "--recursion", "stack"])).unwrap();
     let frames = json["frames"].as_array().unwrap();
     assert!(frames.iter().any(|frame| frame["function"] == "fib" && frame["bytes"].as_u64() > Some(0)), "{json:#}");
     assert_eq!(json["pointers"].as_array().unwrap().len(), 2);
 
     let dot = succeeds(&["explain", "shader.comp", "--format", "dot"]);
-    assert!(dot.contains(r#""main" -> "scale" [style=dashed"#) && dot.contains(r#""fib" -> "fib" [style=solid"#), "{dot}");
+    assert!(
+        dot.contains(r#""main" -> "scale" [style=dashed"#) && dot.contains(r#""fib" -> "fib" [style=solid"#),
+        "{dot}"
+    );
     fails(&["explain", "missing.spv"], &["missing.spv"]);
 }
 

@@ -1,6 +1,7 @@
 //! The `vkfp` command, as its users run it.
 
 mod compile;
+mod explain;
 mod install;
 mod run;
 

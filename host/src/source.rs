@@ -78,6 +78,11 @@ impl Job<'_> {
         }
     }
 
+    /// The one step for GLSL with shaderc's front end.
+    pub fn glslc(&self) -> Step {
+        self.first("glslc", &["--target-env=vulkan1.2"], self.output)
+    }
+
     fn kernel(&self, standard: &str) -> Vec<Step> {
         let bitcode = self.output.with_extension("bc");
         let level =

@@ -96,7 +96,16 @@ impl<'a> Copier<'a> {
             }
             bindings.extend(binding(global).map(|binding| (binding, id)));
         }
-        Self { into, from, functions, globals: vec![None; from.len()], shared, bindings, ambiguous, types_only: offered.is_none() }
+        Self {
+            into,
+            from,
+            functions,
+            globals: vec![None; from.len()],
+            shared,
+            bindings,
+            ambiguous,
+            types_only: offered.is_none(),
+        }
     }
 
     /// Copies the globals that `used` marks, in their order.

@@ -4,7 +4,8 @@ use rustc_hash::FxHashSet;
 
 use crate::ops::{self, Effects};
 use crate::{
-    CallFlags, Error, FuncId, Function, Globals, Inst, Jump, Location, Module, Node, Op, Operand, Region, Result, Value, spv,
+    CallFlags, Error, FuncId, Function, Globals, Inst, Jump, Location, Module, Node, Op, Operand, Region, Result,
+    Value, spv,
 };
 
 /// Leaves only what other modules can reach. Gives a function that must run first, if the entry point sets private

@@ -18,6 +18,7 @@ pub struct Source {
     path: PathBuf,
     flags: Vec<OsString>,
     old_glslang: bool,
+    glslc: bool,
     llvm: Llvm,
 }
 
@@ -30,7 +31,13 @@ fn hash(value: impl Hash) -> String {
 impl Source {
     /// A relative path starts at the package under test.
     pub fn file(path: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().to_owned(), flags: Vec::new(), old_glslang: false, llvm: Llvm::default() }
+        Self {
+            path: path.as_ref().to_owned(),
+            flags: Vec::new(),
+            old_glslang: false,
+            glslc: false,
+            llvm: Llvm::default(),
+        }
     }
 
     /// Text, as if it were in a file of this name.
@@ -50,6 +57,12 @@ impl Source {
     #[must_use]
     pub fn glslang_12(self) -> Self {
         Self { old_glslang: true, ..self }
+    }
+
+    /// Compiles GLSL with `glslc`, whose flags differ.
+    #[must_use]
+    pub fn glslc(self) -> Self {
+        Self { glslc: true, ..self }
     }
 
     #[must_use]
@@ -92,7 +105,7 @@ impl Source {
             includes: &[&include],
             flags: &self.flags,
         };
-        for step in job.steps() {
+        for step in if self.glslc { vec![job.glslc()] } else { job.steps() } {
             process::output(tools.command(step.program)?.args(step.arguments))?;
         }
         fs::rename(draft, &module)?;

@@ -3,6 +3,7 @@
 mod bad_modules;
 mod cases;
 mod client;
+mod languages;
 mod models;
 mod point_size;
 mod programs;

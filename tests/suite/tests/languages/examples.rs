@@ -31,8 +31,8 @@ fn texture(gpu: &Gpu, texels: &[Texel]) -> Resource {
 
 #[test]
 fn materials_sample_take_derivatives_and_discard() {
-    let [vertex, fragment] =
-        ["quad.vert", "materials.frag"].map(|name| Source::file(workspace().join("examples/materials").join(name)).compile());
+    let [vertex, fragment] = ["quad.vert", "materials.frag"]
+        .map(|name| Source::file(workspace().join("examples/materials").join(name)).compile());
     let (bricks, moss) = (noise(1), noise(2));
     let cells: [[u32; 2]; 16] = std::array::from_fn(|n| [1 + (n + n / 4) as u32 % 4, 1 + n as u32 / 8]);
     on(&Driver::CPU, |_| {

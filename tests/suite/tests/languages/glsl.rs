@@ -32,7 +32,8 @@ FN(uint, later, (uint x), (0u)) { return x + 50u; }";
 
 #[test]
 fn every_compiler_and_flag_gives_the_same_results() {
-    let new = [&[][..], &["-g"], &["-gVS"], &["-Os"], &["--target-env", "vulkan1.0"]].map(|flags| glsl(EVERYTHING).flags(flags));
+    let new = [&[][..], &["-g"], &["-gVS"], &["-Os"], &["--target-env", "vulkan1.0"]]
+        .map(|flags| glsl(EVERYTHING).flags(flags));
     let old = [&[][..], &["-g"], &["-gVS"]].map(|flags: &[&str]| glsl(EVERYTHING).glslang_12().flags(flags));
     let glslc = [&["-O"][..], &["-O", "-g"], &["-Os"]].map(|flags| glsl(EVERYTHING).glslc().flags(flags));
     let sources = [&new[..], &old, &glslc, &[glsl(EVERYTHING).glslang_12().glslc()]].concat();
@@ -62,7 +63,9 @@ fn the_address_of_a_plain_function_does_not_compile() {
 
 #[test]
 fn helpers_leave_nothing_behind() {
-    let words = glsl("FN(uint, down, (uint n), (0u)) { return n == 0u ? 1u : down(n - 1u); } void main() { v[i] = down(v[i]); }");
+    let words = glsl(
+        "FN(uint, down, (uint n), (0u)) { return n == 0u ? 1u : down(n - 1u); } void main() { v[i] = down(v[i]); }",
+    );
     let module = vkfp_frontend::read(&words.compile()).unwrap();
     assert_eq!(module.functions.iter().map(|(_, function)| &function.name[..]).collect::<Vec<_>>(), ["main", "down"]);
     let (id, down) = module.functions.iter().last().unwrap();
@@ -96,17 +99,25 @@ fn tail_calls_need_no_stack_and_pointer_calls_count_once() {
 
 #[test]
 fn faults_name_the_users_function_and_line() {
-    let source = glsl("FN(uint, through, (uint x), (0u)) {\nreturn call(Unary(x), x); }\nvoid main() { v[i] = through(v[i]); }");
+    let source =
+        glsl("FN(uint, through, (uint x), (0u)) {\nreturn call(Unary(x), x); }\nvoid main() { v[i] = through(v[i]); }");
     let output = vkfp_compiler::compile(Input::Spirv(&source.flags(&["-g"]).compile()), &Default::default()).unwrap();
     let places: Vec<_> = output.report.faults.iter().map(|fault| &fault.place).collect();
-    assert!(places.iter().any(|place| place.starts_with("through (") && place.ends_with("shader.comp:9)")), "{places:?}");
+    assert!(
+        places.iter().any(|place| place.starts_with("through (") && place.ends_with("shader.comp:9)")),
+        "{places:?}"
+    );
 }
 
 #[test]
 fn mistakes_are_refused_with_their_cause() {
     let functions = "FN(uint, f, (uint x), (0u)) { return x; } FN(uint, g, (float x), (0.0)) { return 1u; }";
     for (mistake, body, cause) in [
-        ("", "v[i] = call(FN_ADDRESS(Unary, g), 1u);", "`g` has the signature u32(&f32), but a `Unary` points to u32(&u32)"),
+        (
+            "",
+            "v[i] = call(FN_ADDRESS(Unary, g), 1u);",
+            "`g` has the signature u32(&f32), but a `Unary` points to u32(&u32)",
+        ),
         ("FN_VALUE(f, 0);", "", "cannot be 0"),
         ("FN_VALUE(f, 0xF9F90000u);", "", "is reserved"),
         ("FN_VALUE(f, 5); FN_VALUE(g, 5);", "", "value 5"),
@@ -119,18 +130,4 @@ fn mistakes_are_refused_with_their_cause() {
     ] {
         assert_refused(&glsl(&format!("{functions} {mistake} void main() {{ {body} }}")).compile(), &[], cause);
     }
-}
-
-#[test]
-fn the_header_works_in_es() {
-    let text = r#"#version 320 es
-#extension GL_GOOGLE_include_directive : require
-#include "vkfp.glsl"
-precision mediump float;
-layout(location = 0) out float shade;
-FN_TYPE(Curve, float, (Curve f, float x));
-FN(float, halve, (float x), (0.0)) { return 0.5 * x; }
-void main() { shade = call(FN_ADDRESS(Curve, halve), 1.0); }"#;
-    let words = Source::text("es.frag", text).compile();
-    vkfp_suite::validate(&vkfp_compiler::compile(Input::Spirv(&words), &Default::default()).unwrap().words);
 }

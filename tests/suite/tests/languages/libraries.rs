@@ -88,7 +88,9 @@ fn what_does_not_fit_is_refused() {
     )
     .compile();
     let library = |before: &str, parameter: &str, result: &str, after: &str| {
-        glsl(&format!(r#"{before} FN(uint, far, ({parameter} x), (0u)) {{ return {result}; }} FN_EXPORT(far, "far"); {after}"#))
+        glsl(&format!(
+            r#"{before} FN(uint, far, ({parameter} x), (0u)) {{ return {result}; }} FN_EXPORT(far, "far"); {after}"#
+        ))
     };
     let empty = "void main() {}";
     let good = library("", "uint", "x", empty).compile();

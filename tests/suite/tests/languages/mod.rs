@@ -29,7 +29,8 @@ fn fib(n: u32) -> u32 {
 
 #[track_caller]
 fn assert_refused(words: &[u32], libraries: &[&[u32]], cause: &str) {
-    let options = Options { libraries: libraries.iter().map(|&library| library.into()).collect(), ..Options::default() };
+    let options =
+        Options { libraries: libraries.iter().map(|&library| library.into()).collect(), ..Options::default() };
     match vkfp_compiler::compile(Input::Spirv(words), &options) {
         Ok(_) => panic!("accepted, where `{cause}` was expected"),
         Err(error) => assert!(error.to_string().contains(cause), "`{error}` does not say `{cause}`"),

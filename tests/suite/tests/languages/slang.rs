@@ -1,5 +1,6 @@
-use vkfp_suite::host::{Options, Stage};
-use vkfp_suite::{Driver, Source, on, open, run_words};
+use vkfp_suite::host::{Options, Stage, bytemuck};
+use vkfp_suite::xtask::process;
+use vkfp_suite::{Driver, Source, Toolset, on, open, run_words, scratch};
 
 use super::{NUMBERS, fib};
 
@@ -39,5 +40,26 @@ fn pointers_interfaces_and_libraries() {
         }
         assert_eq!(run(Stage::compute(&module(&interfaces))), [84, 34, 50, 15, 19, 23, 27, 7]);
         assert_eq!(run(Stage::compute(&module(&importer)).libraries(&[module(&library)])), NUMBERS.map(|n| n * n));
+    });
+}
+
+/// Debian's clang has no hlsl.h, so the shader declares the two types that it would take from there.
+#[test]
+fn a_call_cycle_from_clangs_hlsl() {
+    let text = "typedef unsigned int uint;
+        typedef vector<uint, 3> uint3;
+        [[vk::binding(0)]] RWStructuredBuffer<uint> v;
+        uint fib(uint n) { if (n < 2) return n; return fib(n - 1) + fib(n - 2); }
+        [numthreads(8, 1, 1)] void main(uint3 id : SV_DispatchThreadID) { v[id.x] = fib(v[id.x]); }";
+    on(&[Driver::Lavapipe], |_| {
+        let (source, module) = (scratch().join("fib.hlsl"), scratch().join("fib.spv"));
+        std::fs::write(&source, text).unwrap();
+        let mut clang = Toolset::Llvm22.command("clang-22").unwrap();
+        clang.args(["--driver-mode=dxc", "-T", "cs_6_0", "-spirv", "-hlsl-no-stdinc", "-O2"]);
+        process::output(clang.arg(source).arg("-Fo").arg(&module)).unwrap();
+        let words: Vec<u32> = bytemuck::pod_collect_to_vec(&std::fs::read(module).unwrap());
+        let gpu = open(Options::default());
+        let stage = Stage::compute(&gpu.module(&words).unwrap()).max_depth(8);
+        assert_eq!(run_words(&gpu, &stage, &NUMBERS).unwrap(), NUMBERS.map(fib));
     });
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::liveness::TempSet;
 use super::moves::Home;
 use crate::mir::Temp;
-use crate::registers::{Bank, LINK, Reg};
+use crate::registers::{Bank, Reg};
 
 /// Where a live temporary is. With neither a register nor a valid slot it is undefined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -134,9 +134,9 @@ impl File {
 
     /// Whether a tuple may start here.
     pub fn fits(&self, first: Reg, size: usize) -> bool {
-        let (index, is_link) = (first.index(), first == LINK && size == 1);
+        let index = first.index();
         let inside = index >= self.range.start && index + size as u16 <= self.range.end;
-        is_link || (first.bank() == self.bank && inside && index % self.alignment(size) == 0)
+        first.bank() == self.bank && inside && index % self.alignment(size) == 0
     }
 
     /// Where a tuple may start, from a register up.

@@ -11,7 +11,7 @@ use vkfp_random::case::Case;
 use vkfp_random::fuzz::{self, Corpus, Sample};
 use vkfp_random::native::Native;
 use vkfp_random::target::{self, Device, Interpreter, Target};
-use vkfp_suite::host::Gpu;
+use vkfp_suite::host::{Gpu, Timing};
 
 #[derive(Parser)]
 #[command(about)]
@@ -45,7 +45,7 @@ enum Command {
         #[command(flatten)]
         seeds: Seeds,
     },
-    /// Compiles a `.spv` or `.vkir` file on a thread with a 256 KiB stack, and prints the time and the outcome
+    /// Compiles a `.spv` or `.vkir` file on a thread with a 256 KiB stack, and prints the CPU time and the outcome
     Compile { file: PathBuf },
 }
 
@@ -151,10 +151,12 @@ fn run(command: Command) -> Result<usize> {
             })
         }
         Command::Compile { file } => {
-            let (sample, start) = (Sample::read(&file)?, Instant::now());
-            let compile = move || vkfp_compiler::compile(sample.input(), &Default::default()).map(drop);
-            let outcome = std::thread::Builder::new().stack_size(256 << 10).spawn(compile)?.join();
-            println!("{} ms: {:?}", start.elapsed().as_millis(), outcome.ok().context("a panic")?);
+            let sample = Sample::read(&file)?;
+            let compile =
+                move || Timing::measure(|| vkfp_compiler::compile(sample.input(), &Default::default()).map(drop));
+            let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(compile)?;
+            let (outcome, time) = thread.join().ok().context("a panic")?;
+            println!("{} ms: {outcome:?}", time.cpu.as_millis());
             Ok(0)
         }
         Command::Show { seed } => {

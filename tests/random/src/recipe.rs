@@ -23,6 +23,8 @@ pub enum Kind {
     Cell(StorageClass),
     /// A pointer to four words.
     Row(StorageClass),
+    /// A pointer to a caller's variable of the same kind as this private variable.
+    Inout(usize),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -202,7 +204,8 @@ fn kinds(rng: &mut Rng, signatures: usize, calls: Calls) -> (Vec<Kind>, Vec<Kind
         (StorageClass::PhysicalStorageBuffer, 1, 0.15),
     ];
     let pointers = some_of(rng, &classes).into_iter().flat_map(|class| [Cell(class), Cell(class), Row(class)]);
-    (values.clone(), values.into_iter().chain(pointers).collect())
+    let inouts = (0..2).filter(|_| calls != Calls::Tail && rng.u32(..3) == 0).map(Inout);
+    (values.clone(), values.into_iter().chain(pointers).chain(inouts).collect())
 }
 
 impl<'a> Cook<'a> {

@@ -41,10 +41,10 @@ impl Code<'_, '_> {
         self.b.globals.address_of(Type::U32, id)
     }
 
-    /// A constant array, in which the first function comes again at the end.
-    pub fn table(&mut self, signature: usize) -> Value {
-        let addresses: Vec<Value> =
-            (0..=self.routines_of(signature).len()).map(|n| self.address(signature, n)).collect();
+    /// A constant array. If it `repeats`, the first function comes again at the end.
+    pub fn table(&mut self, signature: usize, repeats: bool) -> Value {
+        let length = self.routines_of(signature).len() + usize::from(repeats);
+        let addresses: Vec<Value> = (0..length).map(|n| self.address(signature, n)).collect();
         let ty = self.b.globals.array_type(Type::U32, addresses.len() as u32);
         self.b.globals.composite(ty, addresses)
     }
@@ -62,15 +62,30 @@ impl Code<'_, '_> {
             let index = self.b.binary_with(IAdd, index, u64::from(interface::INPUT_WORDS) + routines.start as u64);
             return self.input(index);
         }
+        let repeats = style >= 10;
+        let length = routines.len() + usize::from(repeats);
         let table = if style.is_multiple_of(2) {
-            self.global(Global::Table(signature))
+            self.global(Global::Table { signature, repeats })
         } else {
-            let constant = self.table(signature);
+            let constant = self.table(signature, repeats);
             let variable = self.b.variable(self.b.type_of(constant));
-            self.b.store(variable, constant);
+            if style % 4 == 1 {
+                self.b.store(variable, constant);
+            } else {
+                for n in 0..length {
+                    let (index, address) = (self.b.u32(n as u32), self.address(signature, n));
+                    let entry = self.b.access(variable, &[index]);
+                    self.b.store(entry, address);
+                }
+            }
             variable
         };
-        let index = self.b.binary_with(UMod, word, routines.len() as u64 + 1);
+        let mut index = self.b.binary_with(UMod, word, length as u64);
+        if style % 3 == 1 {
+            // This hides the range of the index.
+            let zero = self.push_constant(1);
+            index = self.b.binary(IAdd, index, zero);
+        }
         let pointer = self.b.access(table, &[index]);
         self.b.load(pointer)
     }

@@ -17,13 +17,18 @@ pub enum Global {
     WorkgroupRows,
     Mailboxes,
     /// The functions of a signature.
-    Table(usize),
+    Table {
+        signature: usize,
+        repeats: bool,
+    },
 }
 
 /// The slots after a routine's three locals.
 pub const SUM_SLOT: usize = 3;
 const CELL_SLOT: usize = 4;
 const ROW_SLOT: usize = 5;
+/// The first of one for each private variable's kind.
+pub const INOUT_SLOT: usize = 6;
 
 impl Code<'_, '_> {
     fn strided(&mut self, op: spv::Op, operands: &[Operand], stride: u32) -> Type {
@@ -86,8 +91,8 @@ impl Code<'_, '_> {
                 (StorageClass::Workgroup, self.b.globals.array_type(row, size))
             }
             Global::Mailboxes => (StorageClass::Workgroup, self.b.globals.array_type(Type::U32, size)),
-            Global::Table(signature) => {
-                let table = self.table(signature);
+            Global::Table { signature, repeats } => {
+                let table = self.table(signature, repeats);
                 initial = Some(table);
                 (StorageClass::Private, self.b.type_of(table))
             }
@@ -165,7 +170,8 @@ impl Code<'_, '_> {
     }
 
     fn slot_kind(&self, slot: usize) -> Kind {
-        self.recipe.routines[self.routine].locals.get(slot).copied().unwrap_or(Kind::Word)
+        let inout = slot.checked_sub(INOUT_SLOT).map(|index| self.recipe.privates[index]);
+        inout.or(self.recipe.routines[self.routine].locals.get(slot).copied()).unwrap_or(Kind::Word)
     }
 
     pub fn initialize_slots(&mut self) {
@@ -189,16 +195,17 @@ impl Code<'_, '_> {
 
     /// A pointer of a kind: a parameter, a part of one, or the invocation's own memory.
     pub fn pointer(&mut self, node: &Node, kind: Kind) -> Value {
-        let (Kind::Cell(class) | Kind::Row(class)) = kind else { unreachable!("{kind:?} is no pointer") };
+        let class = if let Kind::Cell(class) | Kind::Row(class) = kind { class } else { StorageClass::Generic };
         let fitting = self.params.iter().filter(|param| param.0 == kind || param.0 == Kind::Row(class));
         let mut roots: Vec<_> = fitting.copied().map(Some).chain([None]).collect();
         roots.rotate_left(usize::from(node.flag(3)));
-        let (found, root) = match node.pick(&roots).flatten() {
-            Some(param) => param,
-            None if kind == Kind::Cell(StorageClass::Function) && node.flag(1) => {
+        let (found, root) = match (node.pick(&roots).flatten(), kind) {
+            (Some(param), _) => param,
+            (None, Kind::Inout(index)) => (kind, self.slot(INOUT_SLOT + index)),
+            (None, Kind::Cell(StorageClass::Function)) if node.flag(1) => {
                 (kind, self.slot(if node.flag(2) { SUM_SLOT } else { CELL_SLOT }))
             }
-            None => (Kind::Row(class), self.own_row(class)),
+            (None, _) => (Kind::Row(class), self.own_row(class)),
         };
         if found == kind {
             return root;

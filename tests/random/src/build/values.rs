@@ -4,7 +4,7 @@ use vkfp_ir::spv::{self, Op::*};
 use vkfp_ir::{Meta, Operand, Type, Value};
 
 use super::Code;
-use super::places::{Global, SUM_SLOT};
+use super::places::{Global, INOUT_SLOT, SUM_SLOT};
 use crate::interface;
 use crate::recipe::{Form, Kind, Node};
 
@@ -12,6 +12,7 @@ use crate::recipe::{Form, Kind, Node};
 #[derive(Clone, Copy)]
 pub enum Holder {
     Param(Value),
+    Inout(Value),
     Local(usize),
     Private(usize),
     /// A cell of a buffer, for a pointer of this signature.
@@ -30,6 +31,10 @@ impl Code<'_, '_> {
             Kind::Record => {
                 let members = [self.ty(Kind::Float), self.b.globals.array_type(Type::U32, 2), Type::BOOL];
                 *self.shared.record.get_or_insert_with(|| self.b.globals.struct_type(members, Meta::named("Record")))
+            }
+            Kind::Inout(index) => {
+                let pointee = self.ty(self.recipe.privates[index]);
+                self.b.globals.pointer_type(spv::StorageClass::Function, pointee)
             }
             Kind::Cell(class) => self.b.globals.pointer_type(class, Type::U32),
             Kind::Row(class) => {
@@ -132,7 +137,7 @@ impl Code<'_, '_> {
 
     pub fn value(&mut self, node: &Node, wanted: Kind) -> Value {
         let (value, kind) = match (node.form, wanted) {
-            (_, Kind::Cell(_) | Kind::Row(_)) => (self.pointer(node, wanted), wanted),
+            (_, Kind::Cell(_) | Kind::Row(_) | Kind::Inout(_)) => (self.pointer(node, wanted), wanted),
             (Form::Constant, Kind::Function(signature)) => (self.address(signature, node.number as usize), wanted),
             (Form::BadPointer, Kind::Function(signature)) => (self.bad_pointer(node, signature), wanted),
             (Form::Select, _) => {
@@ -191,8 +196,17 @@ impl Code<'_, '_> {
     }
 
     pub fn holders(&self) -> Vec<(Kind, Holder)> {
-        let params = self.params.iter().filter(|param| !matches!(param.0, Kind::Cell(_) | Kind::Row(_)));
-        let mut holders: Vec<_> = params.map(|&(kind, value)| (kind, Holder::Param(value))).collect();
+        let holder = |&(kind, value): &(Kind, Value)| match kind {
+            Kind::Cell(_) | Kind::Row(_) => None,
+            Kind::Inout(index) => Some((self.recipe.privates[index], Holder::Inout(value))),
+            _ => Some((kind, Holder::Param(value))),
+        };
+        let mut holders: Vec<_> = self.params.iter().filter_map(holder).collect();
+        for (index, &kind) in self.recipe.privates.iter().enumerate() {
+            let is_passed =
+                self.recipe.signatures.iter().any(|signature| signature.params.contains(&Kind::Inout(index)));
+            holders.extend(is_passed.then_some((kind, Holder::Local(INOUT_SLOT + index))));
+        }
         holders.extend(holders.clone());
         holders.extend(
             self.recipe.routines[self.routine].locals.iter().enumerate().map(|(n, &kind)| (kind, Holder::Local(n))),
@@ -208,6 +222,7 @@ impl Code<'_, '_> {
     pub fn holder_pointer(&mut self, holder: Holder) -> Option<Value> {
         match holder {
             Holder::Param(_) => None,
+            Holder::Inout(pointer) => Some(pointer),
             Holder::Local(slot) => Some(self.slot(slot)),
             Holder::Private(index) => Some(self.global(Global::Private(index))),
             Holder::Kept(signature) => {

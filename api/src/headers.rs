@@ -10,5 +10,6 @@ macro_rules! headers {
 headers! {
     "vkfp.glsl",
     "vkfp.slang",
+    "vkfp_cl.h",
     "vulkan/vulkan_vkfp.h",
 }

@@ -1,7 +1,7 @@
 //! Writes the types, constants and variables that are in use, each after what it names.
 
 use rustc_hash::FxHashMap;
-use vkfp_ir::{Error, Global, GlobalId, Meta, Result, Type, TypeKind, spv};
+use vkfp_ir::{Error, Global, GlobalId, Globals, Meta, Result, Type, TypeKind, grammar, spv};
 
 use crate::writer::Writer;
 
@@ -9,6 +9,11 @@ fn dependencies(global: &Global) -> impl Iterator<Item = GlobalId> + '_ {
     let in_decorations = global.meta.decorations.iter().flat_map(|decoration| &decoration.operands);
     let named = global.operands.iter().chain(in_decorations).filter_map(|operand| operand.global());
     global.ty.map(|ty| ty.0).into_iter().chain(named)
+}
+
+pub fn is_reflection(globals: &Globals, global: &Global) -> bool {
+    let set = global.operands.first().filter(|_| global.op == spv::Op::ExtInst).and_then(|set| set.global());
+    set.is_some_and(|set| grammar::operand_string(&globals[set].operands).starts_with("NonSemantic.ClspvReflection"))
 }
 
 impl Writer<'_> {
@@ -58,6 +63,8 @@ impl Writer<'_> {
         let section = match global.op {
             spv::Op::ExtInstImport => &mut self.imports,
             spv::Op::String => &mut self.strings,
+            // It names functions, so it comes after them.
+            _ if is_reflection(self.globals, global) => &mut self.code,
             _ => &mut self.definitions,
         };
         section.add(global.op, ty.into_iter().chain([own]).chain(operands));

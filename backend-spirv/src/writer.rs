@@ -68,9 +68,10 @@ pub fn write(module: &mut Module) -> Result<Vec<u32>> {
     while let Some(id) = writer.unwritten.pop_front() {
         writer.function(id, &module.functions[id], types[id.index()])?;
     }
-    // This constant sets the workgroup size even if no code reads it.
+    // These matter even if no code reads them.
     for (id, global) in module.globals.iter().filter(|(_, global)| !global.is_variable()) {
-        if global.meta.literal(spv::Decoration::BuiltIn) == Some(spv::BuiltIn::WorkgroupSize as u32) {
+        let is_size = global.meta.literal(spv::Decoration::BuiltIn) == Some(spv::BuiltIn::WorkgroupSize as u32);
+        if is_size || crate::definitions::is_reflection(&module.globals, global) {
             writer.global(id);
         }
     }

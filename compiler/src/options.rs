@@ -22,6 +22,8 @@ pub struct Options {
     pub profile: Profile,
     /// Also give the IR's text after reading and after lowering.
     pub keep_ir: bool,
+    /// Describe the arguments of kernels in the output, as `NonSemantic.ClspvReflection`.
+    pub reflection: bool,
     /// Also fill `Report::calls`.
     pub explain: bool,
 }
@@ -37,6 +39,7 @@ pub struct Device {
     pub quad_operations: bool,
     /// The newest SPIR-V that it takes, as in a module's header.
     pub spirv_version: u32,
+    /// Whether it has integers of each width, in buffers too.
     pub int8: bool,
     pub int16: bool,
     pub int64: bool,

@@ -7,8 +7,7 @@ use crate::prepare::{self, Loaded, Prepared, verify};
 use crate::{Input, Options, Output};
 
 pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
-    let Loaded { mut module, wanted, ir } = prepare::load(input, options)?;
-    let mut report = Report { pointers: lower::numbering::values(&module), ..Report::default() };
+    let Loaded { mut module, wanted, mut report, layouts, ir } = prepare::load(input, options)?;
     // Each entry point gets its own copy of the functions, since stage, targets and stack differ between them.
     let (entry_points, mut source) = (std::mem::take(&mut module.entry_points), std::mem::take(&mut module.functions));
     let (mut functions, mut lowered) = (Functions::default(), Vec::new());
@@ -27,6 +26,9 @@ pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
     }
     (module.functions, module.entry_points) = (functions, lowered);
     let ir = ir.map(|read| [read, text::print(&module)]);
+    if options.reflection {
+        vkfp_frontend::kernel::describe(&mut module, &layouts);
+    }
     Ok(Output { words: vkfp_backend_spirv::write(module, options.profile.driver.traps())?, report, ir })
 }
 

@@ -1,10 +1,11 @@
 //! The passes that every back end shares: from the input to one optimized entry point with real calls.
 
+use vkfp_frontend::kernel;
 use vkfp_ir::analysis::CallGraph;
 use vkfp_ir::report::{Log, Report};
 use vkfp_ir::{Error, Module, Result, Stack, Value, link, lower, opt, spv, text};
 
-use crate::{Input, Options};
+use crate::{Device, Input, Options};
 
 /// One entry point and what it can call. Pointers are numbers, indirect calls have their target sets, and calls have
 /// their `COUNTED` and `TAIL` flags.
@@ -21,11 +22,10 @@ pub struct Prepared {
 
 /// For a back end that takes one entry point. It needs the stack that [`crate::guarded`] gives.
 pub fn prepare(input: Input<'_>, options: &Options) -> Result<Prepared> {
-    let Loaded { mut module, wanted, ir } = load(input, options)?;
+    let Loaded { mut module, wanted, report, ir, .. } = load(input, options)?;
     let &[index] = &wanted[..] else {
         return Err(Error::invalid("the module has several entry points; name the one to compile"));
     };
-    let report = Report { pointers: lower::numbering::values(&module), ..Report::default() };
     let entry = module.entry_points.remove(index);
     let others = std::mem::replace(&mut module.entry_points, vec![entry]);
     optimize(module, &others, options, report).map(|prepared| Prepared { ir, ..prepared })
@@ -35,6 +35,9 @@ pub(crate) struct Loaded {
     pub module: Module,
     /// The entry points that the options select, by index.
     pub wanted: Vec<usize>,
+    pub report: Report,
+    /// For each entry point, if they are kernels.
+    pub layouts: Vec<kernel::Layout>,
     pub ir: Option<String>,
 }
 
@@ -53,8 +56,11 @@ pub(crate) fn link_all(module: &mut Module, libraries: &[std::sync::Arc<[u32]>])
         let blame = |error: Error| Error { cause: format!("{} (library {index})", error.cause), ..error };
         link::link(module, read(Input::Spirv(library)).map_err(blame)?).map_err(blame)?;
     }
-    link::finish(module)?;
-    lower::numbering::run(module)
+    // A kernel's imports include built-in functions, which its lowering resolves.
+    if !kernel::is_kernel(module) {
+        link::finish(module)?;
+    }
+    lower::numbering::assign(module)
 }
 
 pub(crate) fn load(input: Input<'_>, options: &Options) -> Result<Loaded> {
@@ -68,16 +74,40 @@ pub(crate) fn load(input: Input<'_>, options: &Options) -> Result<Loaded> {
             .as_ref()
             .is_none_or(|(model, name)| stage(*model) == stage(entry.model) && *name == entry.name)
     };
-    let wanted: Vec<usize> = (0..module.entry_points.len()).filter(is_wanted).collect();
+    let mut wanted: Vec<usize> = (0..module.entry_points.len()).filter(is_wanted).collect();
     if wanted.is_empty() {
         let which = options.entry_point.as_ref().map(|(model, name)| format!(" `{name}` of the {model:?} stage"));
         return Err(Error::invalid(format!("the module has no entry point{}", which.unwrap_or_default())));
     }
     link_all(&mut module, &options.libraries)?;
+    let pointers = lower::numbering::values(&module);
+    let mut kernels = kernel::Kernels::default();
+    if kernel::is_kernel(&module) {
+        kernels = kernel::lower(&mut module, &kernel_target(options))?;
+        wanted = (0..module.entry_points.len()).collect();
+        verify(&module, "lowering the kernel")?;
+    }
+    lower::numbering::run(&mut module)?;
     if let Some(values) = &options.specialization {
         opt::specialize::run(&mut module.globals, values);
     }
-    Ok(Loaded { module, wanted, ir })
+    let report = Report { pointers, variable_stack_size: kernels.stack_size, ..Report::default() };
+    Ok(Loaded { module, wanted, report, layouts: kernels.layouts, ir })
+}
+
+fn kernel_target(options: &Options) -> kernel::Target<'_> {
+    let Device { int8, int16, int64, max_push_constants_size, max_stack_size, .. } = options.device;
+    kernel::Target {
+        entry_point: options.entry_point.as_ref().map(|(_, name)| name.as_str()),
+        specialization: options.specialization.as_deref(),
+        int8,
+        int16,
+        int64,
+        max_push_constants_size,
+        max_stack_size,
+        stack: options.stack,
+        default_stack: options.default_stack,
+    }
 }
 
 /// `module` has one entry point, and `others` are those that it had too.

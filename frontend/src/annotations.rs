@@ -65,7 +65,12 @@ impl Annotations {
     }
 
     fn decorate(&mut self, inst: RawInst<'_>, member: Option<u32>, ids: bool) -> Result<()> {
+        // llvm-spirv repeats a callee's parameter attributes on indirect calls, with a decoration of its own.
+        const ARGUMENT_ATTRIBUTE: u32 = 6409;
         let at = 1 + usize::from(member.is_some());
+        if inst.word(at)? == ARGUMENT_ATTRIBUTE {
+            return Ok(());
+        }
         let kind = inst.enumerant(at, "decoration", spv::Decoration::from_u32)?;
         let operands = operands::classify_parameters(OperandKind::Decoration, kind as u32, inst.from(at + 1), ids)?;
         // These describe the source for reflection. They name other variables, which may be gone after lowering.

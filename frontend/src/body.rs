@@ -13,8 +13,8 @@ use vkfp_ir::{
 use crate::cfg::{Block, Cfg, Merge, Terminator};
 use crate::operands::{self, Word};
 use crate::reader::{Meaning, Reader};
-use crate::structure;
 use crate::words::{self, RawInst};
+use crate::{irreducible, kernel, structure};
 
 impl<'a> Reader<'a> {
     pub fn function(&mut self, header: RawInst<'a>) -> Result<()> {
@@ -57,9 +57,14 @@ impl<'a> Reader<'a> {
         function.control = header.word(2)?;
         function.results.extend(Some(self.ty(header.words[0])?).filter(|&ty| ty != Type::VOID));
         let linkage = function.meta.find(None, spv::Decoration::LinkageAttributes);
+        let is_import = linkage.and_then(|it| it.operands.last()?.literal()) == Some(spv::LinkageType::Import as u32);
         let linked_name = linkage.map(|linkage| grammar::operand_string(&linkage.operands));
         if let Some(name) = function.meta.name.take().or(linked_name) {
             function.name = name.split('(').next().unwrap_or_default().to_owned();
+        }
+        // An import is known by its whole symbol, which tells overloads apart.
+        if self.is_kernel && !is_import {
+            function.name = kernel::source_name(&function.name);
         }
         if function.name.is_empty() {
             function.name = format!("function_{id}");
@@ -120,6 +125,10 @@ impl Body<'_, '_> {
         if !self.function.imported {
             self.phi_stores.into_iter().for_each(|(block, store)| self.cfg.blocks[block].nodes.push(Node::Inst(store)));
             let place = format!("function {}", self.function.name);
+            if self.reader.is_kernel {
+                let selectors = irreducible::make_reducible(globals, &mut self.function.locals, &mut self.cfg);
+                self.phi_variables.extend(selectors.map_err(|error| error.at(&place))?);
+            }
             structure::structure(globals, &mut self.function, self.cfg, self.phi_variables)
                 .map_err(|error| error.at(place))?;
         }
@@ -224,9 +233,15 @@ impl Body<'_, '_> {
         let variable = self.function.locals.variable(&mut self.reader.module.globals, ty);
         self.phi_variables.push(variable);
         for pair in inst.from(2).chunks(2) {
-            let (value, block) = (self.reader.value(pair[0])?, self.block(pair.get(1).copied().unwrap_or(0))?);
-            if self.type_of(value) != ty && !self.reader.is_kernel {
-                return Err(Error::invalid(format!("%{} does not have the phi's type", pair[0])));
+            let (mut value, block) = (self.reader.value(pair[0])?, self.block(pair.get(1).copied().unwrap_or(0))?);
+            if self.type_of(value) != ty {
+                if !self.reader.is_kernel {
+                    return Err(Error::invalid(format!("%{} does not have the phi's type", pair[0])));
+                }
+                // LLVM infers pointees, and the phi's own decides what its users add to it.
+                let cast = self.function.locals.value(ty);
+                self.phi_stores.push((block, self.inst(spv::Op::Bitcast, &[cast], smallvec![value.into()])));
+                value = cast;
             }
             self.phi_stores.push((block, self.inst(spv::Op::Store, &[], smallvec![variable.into(), value.into()])));
         }

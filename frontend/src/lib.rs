@@ -7,6 +7,8 @@ mod annotations;
 mod body;
 mod cfg;
 mod definitions;
+mod irreducible;
+pub mod kernel;
 mod markers;
 mod operands;
 mod pointers;
@@ -23,5 +25,8 @@ pub fn read(words: &[u32]) -> Result<Module> {
     let words = words::native_order(words)?;
     let mut module = reader::read(&words)?;
     markers::resolve(&mut module)?;
+    if kernel::is_kernel(&module) {
+        kernel::markers::resolve(&mut module)?;
+    }
     Ok(module)
 }

@@ -60,6 +60,8 @@ pub struct Step {
 }
 
 const POINTERS: &str = "--spirv-ext=+SPV_INTEL_function_pointers";
+/// llvm-spirv-15 refuses some of what the vectorizers make.
+const SPIR: &[&str] = &["-target", "spir64", "-Xclang", "-no-opaque-pointers", "-fno-vectorize", "-fno-slp-vectorize"];
 
 impl Job<'_> {
     /// The programs to run, in order.
@@ -88,12 +90,14 @@ impl Job<'_> {
         let level =
             self.flags.iter().flat_map(|flag| flag.to_str()).rfind(|flag| flag.starts_with("-O")).unwrap_or("-O2");
         let (clang, target, translator, options): (_, &[_], _, &[_]) = match self.llvm {
-            Llvm::V15 => {
-                ("clang-15", &["-target", "spir64", "-Xclang", "-no-opaque-pointers"], "llvm-spirv-15", &[POINTERS])
-            }
+            Llvm::V15 => ("clang-15", SPIR, "llvm-spirv-15", &[POINTERS]),
             Llvm::V22 => ("clang-22", &["-target", "spirv64"], "llc-22", &[POINTERS, level, "-filetype=obj"]),
         };
-        let first = self.first(clang, &[target, &[standard, level, "-emit-llvm", "-c"]].concat(), &bitcode);
+        let first = self.first(
+            clang,
+            &[&[level], target, &[standard, "-fno-discard-value-names", "-emit-llvm", "-c"]].concat(),
+            &bitcode,
+        );
         let arguments = options.iter().map(OsString::from).chain([bitcode.into(), "-o".into(), self.output.into()]);
         vec![first, Step { program: translator, arguments: arguments.collect() }]
     }

@@ -55,7 +55,8 @@ pub struct Source {
 pub struct TargetSet {
     /// The call's function type, as declared.
     pub signature: Type,
-    /// Empty until `opt::find_targets` has run. Until then the targets are all functions with this signature.
+    /// Empty until `opt::find_targets` or the kernel front end has run, which means all functions with this signature.
+    /// `opt::find_targets` only narrows a list that is there.
     pub functions: Vec<FuncId>,
     /// For each function, the value of the call's first operand that picks it. That is its address, unless
     /// `by_index`: then the operand is an index into a constant table, and 0 is not null.

@@ -9,6 +9,8 @@ pub struct Report {
     pub pointers: Vec<(String, u32)>,
     /// Bytes of stack per invocation.
     pub stack_size: u32,
+    /// Further bytes per invocation, for the variables of a kernel's recursive functions whose addresses escape.
+    pub variable_stack_size: u32,
     pub frames: Vec<Frame>,
     pub calls: Vec<CallSite>,
     /// Empty if the shader cannot fault.

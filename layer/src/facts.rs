@@ -40,7 +40,7 @@ impl StageFacts {
         });
         Self {
             stage: stage.as_raw(),
-            stack_size: report.stack_size,
+            stack_size: report.stack_size + report.variable_stack_size,
             frames: frames.collect(),
             faults: report.faults.iter().map(|site| (site.code(), site.message())).collect(),
             uses_stack_pool: report.uses_stack_pool,

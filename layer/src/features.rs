@@ -67,12 +67,14 @@ const DEVICE_ADDRESS_EXT: Feature = Feature {
     gathered: None,
 };
 const INT8: Feature = feature!(KHR_SHADER_FLOAT16_INT8_NAME, 1.2, PhysicalDeviceShaderFloat16Int8Features.shader_int8);
+const STORAGE8: Feature =
+    feature!(KHR_8BIT_STORAGE_NAME, 1.2, PhysicalDevice8BitStorageFeatures.storage_buffer8_bit_access);
+const STORAGE16: Feature =
+    feature!(KHR_16BIT_STORAGE_NAME, 1.1, PhysicalDevice16BitStorageFeatures.storage_buffer16_bit_access);
 
 /// What kernels need for C's types and layouts.
-const FOR_KERNELS: [Feature; 8] = [
+const FOR_KERNELS: [Feature; 6] = [
     feature!(KHR_SHADER_FLOAT16_INT8_NAME, 1.2, PhysicalDeviceShaderFloat16Int8Features.shader_float16),
-    feature!(KHR_8BIT_STORAGE_NAME, 1.2, PhysicalDevice8BitStorageFeatures.storage_buffer8_bit_access),
-    feature!(KHR_16BIT_STORAGE_NAME, 1.1, PhysicalDevice16BitStorageFeatures.storage_buffer16_bit_access),
     feature!(EXT_SCALAR_BLOCK_LAYOUT_NAME, 1.2, PhysicalDeviceScalarBlockLayoutFeatures.scalar_block_layout),
     feature!(
         KHR_UNIFORM_BUFFER_STANDARD_LAYOUT_NAME,
@@ -115,6 +117,7 @@ pub struct Enabled {
     pub device_address: Option<&'static CStr>,
     pub host_memory: bool,
     pub int8: bool,
+    pub storage16: bool,
     pub core: vk::PhysicalDeviceFeatures,
 }
 
@@ -186,7 +189,8 @@ impl<'a> Request<'a> {
             host_memory: self.physical.is_cpu()
                 && self.physical.api_version >= vk::API_VERSION_1_1
                 && self.enable_extension(vk::EXT_EXTERNAL_MEMORY_HOST_NAME),
-            int8: self.enable(&INT8)?,
+            int8: self.enable(&INT8)? & self.enable(&STORAGE8)?,
+            storage16: self.enable(&STORAGE16)?,
             core: self.enable_core()?,
         })
     }

@@ -56,6 +56,7 @@ impl StageInfo {
             },
             keep_ir: settings.dump.is_some(),
             explain: false,
+            reflection: false,
         };
         Ok(Job { source, stage, options })
     }
@@ -70,7 +71,7 @@ fn abilities(device: &Device, stage: Stages) -> vkfp_compiler::Device {
         quad_operations: physical.has_quad_operations(stage),
         spirv_version: physical.spirv_version(),
         int8: device.enabled.int8,
-        int16: device.enabled.core.shader_int16 != 0,
+        int16: device.enabled.core.shader_int16 != 0 && device.enabled.storage16,
         int64: device.enabled.core.shader_int64 != 0,
         max_push_constants_size: physical.properties.limits.max_push_constants_size,
     }

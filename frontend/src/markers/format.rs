@@ -5,7 +5,7 @@
 use vkfp_ir::limits::RESERVED_POINTERS;
 use vkfp_ir::{Error, Globals, Inst, Result, spv};
 
-const VERSION: u8 = 1;
+pub const VERSION: u8 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Marker {

@@ -18,8 +18,10 @@ use vkfp_ir::{
     TypeKind, Value, spv,
 };
 
+pub use declarations::choose;
 use declarations::{Imports, addressed_function, take_address};
 use format::Marker;
+pub use format::VERSION;
 use helpers::{Helpers, Role};
 
 pub fn resolve(module: &mut Module) -> Result<()> {

@@ -19,14 +19,23 @@ pub struct CallGraph {
 }
 
 impl CallGraph {
-    /// Until `opt::find_targets` has run, this holds the direct calls only.
+    /// Until indirect calls have targets, this holds the direct calls only.
     pub fn new(module: &Module) -> Self {
+        Self::with(module, true)
+    }
+
+    /// The direct calls alone, whatever is known of the others.
+    pub fn direct(module: &Module) -> Self {
+        Self::with(module, false)
+    }
+
+    fn with(module: &Module, indirect: bool) -> Self {
         let functions = module.functions.bound();
         let mut edges = Edges::new(functions + module.globals.target_set_count());
         for (id, function) in module.functions.iter() {
             function.body.each_inst(|inst| {
                 inst.named_functions().for_each(|callee| edges.add(id.index(), callee.index()));
-                if let Op::CallIndirect { targets, .. } = inst.op {
+                if let (true, Op::CallIndirect { targets, .. }) = (indirect, inst.op) {
                     let node = functions + targets.index();
                     if edges.from(node).next().is_none() {
                         module.globals[targets].functions.iter().for_each(|callee| edges.add(node, callee.index()));

@@ -7,7 +7,7 @@ use crate::{CallFlags, Module, Node, Op, Value};
 
 /// Returns each declaration: whether it is in bytes, and its constant.
 pub fn run(module: &mut Module) -> Vec<(bool, Value)> {
-    let graph = CallGraph::new(module);
+    let graph = CallGraph::direct(module);
     let mut declarations = Vec::new();
     for (id, function) in module.functions.iter_mut() {
         function.body.each_region_mut(&mut |region| {

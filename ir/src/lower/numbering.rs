@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::{Error, FuncId, Global, Module, Operand, Result, Type, limits, spv};
 
-pub fn run(module: &mut Module) -> Result<()> {
+/// Gives the values, and leaves the addresses as they are.
+pub fn assign(module: &mut Module) -> Result<()> {
     let mut chosen: FxHashMap<u32, FuncId> = FxHashMap::default();
     let mut by_signature: IndexMap<Type, Vec<FuncId>> = IndexMap::new();
     for (id, function) in module.functions.iter() {
@@ -29,7 +30,11 @@ pub fn run(module: &mut Module) -> Result<()> {
     for (id, address) in by_signature.into_values().flatten().zip(free) {
         module.functions[id].address = Some(address);
     }
+    Ok(())
+}
 
+pub fn run(module: &mut Module) -> Result<()> {
+    assign(module)?;
     let addresses = module.globals.iter().filter(|(_, global)| global.op == spv::Op::ConstantFunctionPointerINTEL);
     for (id, global) in addresses.map(|(id, global)| (id, global.clone())).collect::<Vec<_>>() {
         let function = global.operands.first().and_then(|operand| module.functions.get(operand.function()?));

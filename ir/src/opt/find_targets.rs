@@ -31,10 +31,12 @@ pub fn run(module: &mut Module, may_index: impl Fn(FuncId) -> bool) {
         let mut definitions: FxHashMap<Value, Inst> = FxHashMap::default();
         Builder::rewrite(&mut module.globals, function, |b, mut inst| {
             if let Some((signature, pointer)) = open_call(b.globals, &inst) {
-                let reaching = sets.next().flatten();
+                let (reaching, Op::CallIndirect { targets: known, .. }) = (sets.next().flatten(), inst.op) else {
+                    return;
+                };
                 let indexed = may_index(id).then(|| candidates.indexed(b, &definitions, signature, pointer)).flatten();
                 let (found, operand) =
-                    indexed.unwrap_or_else(|| (candidates.among(b.globals, signature, reaching), pointer));
+                    indexed.unwrap_or_else(|| (candidates.among(b.globals, known, reaching), pointer));
                 inst.op = Op::CallIndirect { targets: found, flags: inst.op.call_flags().unwrap_or_default() };
                 inst.operands[0] = operand.into();
             } else if let Some(result) = inst.result().filter(|_| may_index(id) && leads_to_table(&inst)) {
@@ -76,7 +78,7 @@ struct Candidates {
     by_signature: FxHashMap<Type, Vec<u32>>,
     by_address: FxHashMap<u32, (FuncId, Type)>,
     /// Many sites share one set, which may be large.
-    made: FxHashMap<(Type, Option<*const [u32]>), (TargetSetId, Option<Rc<[u32]>>)>,
+    made: FxHashMap<(TargetSetId, Option<*const [u32]>), (TargetSetId, Option<Rc<[u32]>>)>,
     tables: FxHashMap<(Type, Value, Vec<Option<u32>>), Option<[TargetSetId; 2]>>,
 }
 
@@ -85,15 +87,17 @@ impl Candidates {
         self.by_address.get(&address).filter(|found| found.1 == signature).map(|found| found.0)
     }
 
-    fn among(&mut self, globals: &mut Globals, signature: Type, reaching: Option<Rc<[u32]>>) -> TargetSetId {
-        let key = (signature, reaching.as_ref().map(Rc::as_ptr));
+    fn among(&mut self, globals: &mut Globals, known: TargetSetId, reaching: Option<Rc<[u32]>>) -> TargetSetId {
+        let key = (known, reaching.as_ref().map(Rc::as_ptr));
         if let Some(&(set, _)) = self.made.get(&key) {
             return set;
         }
+        let (signature, bound) = (globals[known].signature, FxHashSet::from_iter(&globals[known].functions));
+        let allowed = |address| self.function(signature, address).filter(|id| bound.is_empty() || bound.contains(id));
         let addresses =
             reaching.as_deref().or(self.by_signature.get(&signature).map(Vec::as_slice)).unwrap_or_default();
         let (keys, functions): (Vec<_>, Vec<_>) =
-            addresses.iter().filter_map(|&address| Some((address, self.function(signature, address)?))).unzip();
+            addresses.iter().filter_map(|&address| Some((address, allowed(address)?))).unzip();
         // Nothing at all reaches a pointer that was never set, and that call should fault.
         let complete = reaching.is_some() && keys.len() == addresses.len() && !keys.is_empty();
         let set = globals.target_set(TargetSet { signature, functions, keys, by_index: false, complete });

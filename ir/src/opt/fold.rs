@@ -30,7 +30,9 @@ impl Folder {
             (Some(value), _) => (inst.op, inst.operands) = (CopyObject.into(), [value.into()].into_iter().collect()),
             (
                 None,
-                Op::Spv(op @ (CompositeConstruct | CompositeExtract | CompositeInsert | UConvert | AccessChain)),
+                Op::Spv(
+                    op @ (CompositeConstruct | CompositeExtract | CompositeInsert | UConvert | Bitcast | AccessChain),
+                ),
             ) => {
                 self.definitions.insert(result, (op, inst.operands.clone()));
             }
@@ -50,6 +52,10 @@ impl Folder {
         let bits = [Some(first), second].map(|value| b.globals.bits(value?));
         match (op, bits) {
             (CopyObject | CopyLogical | Bitcast, _) if b.type_of(first) == ty => Some(first),
+            (Bitcast, _) => self.bitcast(b, inst, ty),
+            (IMul | BitwiseAnd, [_, Some(0)]) => second,
+            (IMul | BitwiseAnd | ShiftLeftLogical | ShiftRightLogical, [Some(0), _]) => Some(first),
+            (ULessThan, [_, right]) if right == Some(0) || second == Some(first) => Some(b.globals.bool(false)),
             (Select, [Some(truth), _]) => inst.value(if truth != 0 { 1 } else { 2 }),
             (Select, _) => second.filter(|_| second == inst.value(2)),
             (IAdd | ISub | BitwiseOr | BitwiseXor | ShiftLeftLogical | ShiftRightLogical | LogicalOr, [_, Some(0)])
@@ -92,6 +98,28 @@ impl Folder {
                 })
             }
             _ => None,
+        }
+    }
+
+    /// Looks through another bitcast, and cuts or joins the words of a 64-bit constant.
+    fn bitcast(&self, b: &mut Builder<'_>, inst: &Inst, ty: Type) -> Option<Value> {
+        let first = inst.value(0)?;
+        if let Some(origin) = self.made_by(first, spv::Op::Bitcast) {
+            return origin[0].value();
+        }
+        let is_pair = |ty| b.globals.kind(ty) == TypeKind::Vector { element: Type::U32, count: 2 };
+        match b.globals.bits(first) {
+            Some(bits) if is_pair(ty) => {
+                let words = [bits as u32, (bits >> 32) as u32].map(|word| b.globals.u32(word));
+                Some(b.globals.composite(ty, words))
+            }
+            Some(bits) => b.globals.width(ty).map(|_| b.globals.constant(ty, bits)),
+            None if is_pair(b.type_of(first)) && b.globals.width(ty) == Some(64) => {
+                let mut word = |n| constant_part(b.globals, first, n).and_then(|word| b.globals.bits(word));
+                let bits = word(0)? | word(1)? << 32;
+                Some(b.globals.constant(ty, bits))
+            }
+            None => None,
         }
     }
 

@@ -1,0 +1,60 @@
+//! Gives a lowered module the version, capabilities and globals of a Vulkan shader.
+
+use indexmap::IndexSet;
+use vkfp_ir::spv::{self, Capability, Op::*, StorageClass};
+use vkfp_ir::{Global, GlobalId, Module, Type, TypeKind};
+
+use super::flat;
+
+/// The oldest SPIR-V with subgroup operations and 16-bit storage.
+const VERSION: u32 = 0x0001_0300;
+
+/// `inherited` is the number of globals that the input had.
+pub fn rewrite(module: &mut Module, inherited: usize) {
+    (module.version, module.memory_model) = (VERSION, spv::MemoryModel::GLSL450);
+    module.addressing = spv::AddressingModel::PhysicalStorageBuffer64;
+    module.capabilities = capabilities(module);
+    module.extensions = IndexSet::from(["SPV_KHR_physical_storage_buffer".to_owned()]);
+    if module.capabilities.contains(&Capability::StorageBuffer8BitAccess) {
+        module.extensions.insert("SPV_KHR_8bit_storage".to_owned());
+    }
+    // No code names the input's variables and composites any more, and few of them are valid in a shader.
+    for id in (0..inherited).map(GlobalId::new) {
+        if matches!(module.globals[id].op, Variable | SpecConstantOp | ConstantComposite | SpecConstantComposite) {
+            module.globals.replace(id, Global::new(Undef, Some(Type::U32), []));
+        }
+    }
+}
+
+fn capabilities(module: &Module) -> IndexSet<Capability> {
+    let globals = &module.globals;
+    let mut needed = IndexSet::from([Capability::Shader, Capability::PhysicalStorageBufferAddresses]);
+    for (_, function) in module.functions.iter() {
+        let kind = |value| globals.kind(function.locals.type_of(globals, value));
+        let mut note = |value| {
+            needed.extend(match kind(value) {
+                TypeKind::Int { width: 8, .. } => &[Capability::Int8, Capability::StorageBuffer8BitAccess][..],
+                TypeKind::Int { width: 16, .. } => &[Capability::Int16, Capability::StorageBuffer16BitAccess],
+                TypeKind::Int { width: 64, .. } => &[Capability::Int64],
+                TypeKind::Float { width: 64 } => &[Capability::Float64],
+                TypeKind::Pointer { class: StorageClass::Input, pointee: Type::U32 } => {
+                    let builtin = globals.get(value).and_then(|it| it.meta.literal(spv::Decoration::BuiltIn));
+                    if builtin == Some(spv::BuiltIn::LocalInvocationIndex as u32) {
+                        &[][..]
+                    } else {
+                        &[Capability::GroupNonUniform]
+                    }
+                }
+                _ => &[],
+            });
+        };
+        function.params.iter().copied().for_each(&mut note);
+        function.body.each_use(&mut note);
+        function.body.each_node(&mut |node| node.results().iter().copied().for_each(&mut note));
+        let is_wide = |value| matches!(kind(value), TypeKind::Int { width: 64, .. });
+        if function.body.any_inst(|inst| flat::is_atomic(inst.op) && inst.result().is_some_and(is_wide)) {
+            needed.insert(Capability::Int64Atomics);
+        }
+    }
+    needed
+}

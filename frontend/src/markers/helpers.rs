@@ -49,8 +49,12 @@ impl Helper {
 
     /// The string that the marker's operand is decorated with.
     fn string(&self, module: &Module) -> Result<String> {
-        let variable = self.inst.value(1).and_then(|variable| module.globals.get(variable));
-        let string = variable.and_then(|variable| variable.meta.find(None, spv::Decoration::UserSemantic));
+        // glslang 12 makes the variable private, and glslang 16 makes it local.
+        let locals = &module.functions[self.id].locals;
+        let meta = |variable| {
+            module.globals.get(variable).map(|global| &global.meta).or(locals.meta(variable).map(|meta| &**meta))
+        };
+        let string = self.inst.value(1).and_then(meta).and_then(|meta| meta.find(None, spv::Decoration::UserSemantic));
         string.map(|string| grammar::operand_string(&string.operands)).ok_or_else(|| {
             Error::invalid("the name of an import or export is gone: do not strip reflection data from the module")
         })
@@ -141,7 +145,7 @@ impl Helpers {
                 _ => Role::Declaration,
             };
             if matches!(helper.marker, Marker::Import | Marker::Export) {
-                helpers.variables.extend(helper.inst.value(1));
+                helpers.variables.extend(helper.inst.value(1).filter(|variable| variable.global().is_some()));
             }
             helpers.roles.insert(helper.id, role);
         }

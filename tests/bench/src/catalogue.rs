@@ -34,6 +34,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// Whether drivers compile it quickly enough for a smoke test.
+    pub fn is_small(&self) -> bool {
+        self.set != Set::Dispatch || self.name == "dispatch-8x1"
+    }
+
     /// The twin is the same source with `HAND` defined.
     pub(crate) fn new(set: Set, natural: Shader, groups: u32, size: u32) -> Self {
         let name = natural.name.split('.').next().unwrap_or_default().to_owned();

@@ -73,7 +73,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     let mut programs = vkfp_bench::programs();
     programs.retain(|program| named(&program.name) || arguments.only.is_empty());
     if arguments.quick && arguments.only.is_empty() {
-        programs.retain(|program| program.set != Set::Dispatch);
+        programs.retain(Program::is_small);
     }
     if arguments.prepare {
         let shaders = programs.into_iter().flat_map(|program| [program.natural, program.twin]);

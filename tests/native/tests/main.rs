@@ -1,6 +1,7 @@
 //! The test GPU and the native path.
 
 mod checks;
+mod handover;
 mod instructions;
 mod peers;
 mod shaders;

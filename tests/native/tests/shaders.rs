@@ -62,3 +62,8 @@ fn compare_with_lavapipe(options: &Options) {
 fn acos_code_matches_lavapipe() {
     compare_with_lavapipe(&Options::bare());
 }
+
+#[test]
+fn native_code_matches_lavapipe() {
+    compare_with_lavapipe(&Options::default().setting("backend", "native").setting("force", 1));
+}

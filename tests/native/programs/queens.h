@@ -10,8 +10,9 @@ FN(uint, place, (uint columns, uint left, uint right), (0u, 0u, 0u)) {
     return count;
 }
 #else
+// The stack is over 256 bytes, so that ACO keeps it in scratch. In registers it takes two to three times the instructions.
 uint place(uint columns, uint left, uint right) {
-    uvec4 stack[8];
+    uvec4 stack[20];
     uint top = 0u, count = 0u, open = ~(columns | left | right) & 127u;
     for (;;) {
         if (open == 0u) {

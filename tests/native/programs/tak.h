@@ -5,9 +5,10 @@ FN(uint, tak, (uint x, uint y, uint z), (0u, 0u, 0u)) {
     return tak(tak(x - 1u, y, z), tak(y - 1u, z, x), tak(z - 1u, x, y));
 }
 #else
+// The stack is over 256 bytes, so that ACO keeps it in scratch. In registers it takes two to three times the instructions.
 uint tak(uint x, uint y, uint z) {
     uvec4 arguments[32];
-    uvec2 kept[32];
+    uvec2 kept[40];
     uint top = 0u;
     for (;;) {
         for (; y < x; x--) arguments[top++] = uvec4(x, y, z, 0u);

@@ -8,8 +8,9 @@ FN(uint, visit, (uint node, uint query), (0u, 0u)) {
     return visit(2u * node, query) + visit(2u * node + 1u, query);
 }
 #else
+// The stack is over 256 bytes, so that ACO keeps it in scratch. In registers it takes two to three times the instructions.
 uint visit(uint node, uint query) {
-    uint stack[12], top = 0u, sum = 0u;
+    uint stack[80], top = 0u, sum = 0u;
     for (;;) {
         if (!PRUNED(node, query)) {
             if (node < 1024u) {

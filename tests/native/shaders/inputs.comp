@@ -13,5 +13,5 @@ void main() {
     uint group = id.x + count.x * (id.y + count.y * id.z);
     uint index = group * size.x * size.y * size.z + gl_LocalInvocationIndex;
     results[index] = uint[](
-        digits(gl_LocalInvocationID), digits(id), digits(count), near.w, far[group % 3u].value, words[0], words[29], words[index % 30u]);
+        digits(gl_LocalInvocationID), digits(id), digits(count), near.w, far[group % 3u].value, words[0], words[29], words[group * 2u]);
 }

@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use vkfp_suite::host::{Binding, Gpu, Options, Resource, Stage, bytemuck, vk};
+use vkfp_suite::host::{Binding, Gpu, Options, Stage, bytemuck, vk};
 use vkfp_suite::{Driver, Environment, Source, on, open, run_words, scratch};
 
 fn options(backend: &str) -> Options {
@@ -24,7 +24,7 @@ fn show_inputs(gpu: &Gpu, size: [u32; 3]) -> Result<(), String> {
     let expected = (0..invocations * 12).flat_map(|index| {
         let group = index / invocations;
         let [local, id, count] = [position(index % invocations, size), position(group, GROUPS), GROUPS].map(digits);
-        [local, id, count, 44, 70 + group % 3, 502, 531, 502 + index % 30]
+        [local, id, count, 44, 70 + group % 3, 502, 531, 502 + group * 2]
     });
     let expected: Vec<u32> = expected.collect();
     let buffer = |words: &[u32]| gpu.buffer(words).unwrap();
@@ -104,6 +104,69 @@ fn another_driver_fails_under_native_and_falls_back_under_auto() {
     });
 }
 
+/// Makes a pipeline for a kind of descriptor that `Bindings` does not serve here, and lends it to `body`.
+fn with_one_descriptor(
+    gpu: &Gpu,
+    ty: vk::DescriptorType,
+    text: &str,
+    body: impl FnOnce(vk::Pipeline, vk::PipelineLayout, vk::DescriptorSet),
+) -> vkfp_suite::host::Result<()> {
+    let stage = Stage::compute(&gpu.module(&Source::text("one.comp", text).compile())?);
+    let binding = vk::DescriptorSetLayoutBinding::default().descriptor_type(ty).descriptor_count(1);
+    let (device, bindings) = (gpu.raw(), [binding.stage_flags(vk::ShaderStageFlags::COMPUTE)]);
+    let sizes = [vk::DescriptorPoolSize { ty, descriptor_count: 1 }];
+    // SAFETY: each object outlives its uses, and the validation layer checks the rest.
+    unsafe {
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        let sets = [device.create_descriptor_set_layout(&info, None).unwrap()];
+        let layout =
+            device.create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&sets), None).unwrap();
+        let pool = device
+            .create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None)
+            .unwrap();
+        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&sets);
+        let set = device.allocate_descriptor_sets(&info).unwrap()[0];
+        let create = |info: vk::ComputePipelineCreateInfo<'_>| {
+            device.create_compute_pipelines(vk::PipelineCache::null(), &[info.layout(layout)], None)
+        };
+        let outcome =
+            gpu.compute_by(&stage, &gpu.bind(&[])?, create).map(|pipeline| body(pipeline.handle(), layout, set));
+        device.destroy_descriptor_pool(pool, None);
+        device.destroy_pipeline_layout(layout, None);
+        device.destroy_descriptor_set_layout(sets[0], None);
+        outcome
+    }
+}
+
+/// RADV keeps these descriptors beside the push constants, not in the set.
+#[test]
+fn a_dynamic_buffer_is_found() {
+    const KIND: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER_DYNAMIC;
+    const POINT: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+    let text = "#version 460
+        layout(local_size_x = 1) in;
+        layout(binding = 0) buffer Data { uint words[]; };
+        void main() { words[1] = words.length(); }";
+    on(&Driver::RADV, |_| {
+        let gpu = open(options("native"));
+        let (device, buffer) = (gpu.raw(), gpu.buffer(&[0u32; 8]).unwrap());
+        let range = [vk::DescriptorBufferInfo::default().buffer(buffer.handle()).range(12)];
+        // SAFETY: the set is new, and the submission ends before the objects do.
+        let dispatch = |pipeline, layout, set| unsafe {
+            let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(KIND).buffer_info(&range);
+            device.update_descriptor_sets(&[write], &[]);
+            let record = |commands| {
+                device.cmd_bind_pipeline(commands, POINT, pipeline);
+                device.cmd_bind_descriptor_sets(commands, POINT, layout, 0, &[set], &[16]);
+                device.cmd_dispatch(commands, 1, 1, 1);
+            };
+            gpu.submit(record).unwrap();
+        };
+        with_one_descriptor(&gpu, KIND, text, dispatch).unwrap();
+        assert_eq!(buffer.read::<u32>(), [0, 0, 0, 0, 0, 3, 0, 0]);
+    });
+}
+
 #[test]
 fn an_image_fails_under_native_and_falls_back_under_auto() {
     let text = "#version 460
@@ -111,11 +174,7 @@ fn an_image_fails_under_native_and_falls_back_under_auto() {
         layout(binding = 0, r32ui) uniform uimage2D picture;
         void main() { imageStore(picture, ivec2(0), uvec4(1)); }";
     on(&[Driver::Radv26], |_| {
-        let create = |gpu: &Gpu| {
-            let picture = gpu.image([1, 1], vk::Format::R32_UINT)?;
-            let stage = Stage::compute(&gpu.module(&Source::text("image.comp", text).compile())?);
-            gpu.compute(&stage, &gpu.bind(&[Resource::StorageImage(picture)])?).map(drop)
-        };
+        let create = |gpu: &Gpu| with_one_descriptor(gpu, vk::DescriptorType::STORAGE_IMAGE, text, |_, _, _| {});
         let error = create(&open(options("native"))).unwrap_err().to_string();
         assert!(error.contains("no native code") && error.contains("image"), "{error}");
         let gpu = open(options("auto"));

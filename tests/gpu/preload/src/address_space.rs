@@ -5,6 +5,10 @@ use std::ffi::c_int;
 
 use vkfp_emulator::{ADDRESS_MASK, Memory};
 
+/// The shim has 4 GiB in all, which the scratch for a deep stack would fill. So a buffer of this size gets one page
+/// there and memory of its own here, and the driver cannot map it.
+pub const HUGE: u64 = 1 << 31;
+
 /// A buffer, mapped into this process from its start.
 struct View {
     start: usize,
@@ -30,8 +34,11 @@ impl AddressSpace {
     /// `position` is the buffer's offset in the device file.
     pub fn map(&mut self, address: u64, size: u64, file: c_int, position: u64, offset: u64) -> Result<(), String> {
         let (length, access) = ((offset + size) as usize, libc::PROT_READ | libc::PROT_WRITE);
+        let kind =
+            if size >= HUGE { libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE } else { libc::MAP_SHARED };
+        let file = if size >= HUGE { -1 } else { file };
         // SAFETY: a new mapping, which the shim backs with the buffer's memory.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), length, access, libc::MAP_SHARED, file, position as _) };
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), length, access, kind, file, position as _) };
         if start == libc::MAP_FAILED {
             return Err(format!("cannot map a buffer of {size} bytes: {}", std::io::Error::last_os_error()));
         }

@@ -12,7 +12,7 @@ mod tamper;
 use std::ffi::{c_int, c_ulong, c_void};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use address_space::AddressSpace;
+use address_space::{AddressSpace, HUGE};
 use commands::Processor;
 
 type Ioctl = unsafe extern "C" fn(c_int, c_ulong, *mut c_void) -> c_int;
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn ioctl(file: c_int, request: c_ulong, argument: *mut c_v
             GEM_CREATE => {
                 // The kernel rounds a buffer's size up to pages, and the driver counts on that. The shim does not.
                 let size = &mut *argument.cast::<u64>();
-                *size = size.next_multiple_of(4096);
+                *size = if *size >= HUGE { 4096 } else { size.next_multiple_of(4096) };
                 Ok(())
             }
             GEM_VA => map(file, &*argument.cast()),

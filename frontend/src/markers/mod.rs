@@ -55,6 +55,11 @@ pub fn resolve(module: &mut Module) -> Result<()> {
     for entry in &mut module.entry_points {
         entry.interface.retain(|variable| !rewriter.variables.contains(variable));
     }
+    // Vulkan takes this extension only with a device extension, which the application has no reason to enable.
+    let mut others = module.globals.iter().filter(|&(id, _)| !rewriter.variables.contains(&id.into()));
+    if !others.any(|(_, global)| global.meta.decorations.iter().any(|one| one.kind == spv::Decoration::UserSemantic)) {
+        module.extensions.shift_remove("SPV_GOOGLE_hlsl_functionality1");
+    }
     for &function in &rewriter.addressed {
         take_address(module, function);
     }
@@ -193,10 +198,18 @@ fn is_pointer_struct(globals: &Globals, ty: Type) -> bool {
     globals.kind(ty) == TypeKind::Struct && globals.members(ty).eq([Type::U32])
 }
 
+/// An import that nothing calls directly gets its parameters here.
 fn check_cast(module: &mut Module, cast: &Cast) -> Result<()> {
     let function = &mut module.functions[cast.function];
-    let actual = *function.signature.get_or_insert(cast.signature);
+    if function.imported && function.params.is_empty() && function.results.is_empty() && function.signature.is_none() {
+        let mut types = module.globals.members(cast.signature);
+        function.results.extend(types.next().filter(|&result| result != Type::VOID));
+        function.params = types.map(|ty| function.locals.value(ty)).collect();
+    }
+    let actual = module.declared_type(cast.function);
+    let function = &mut module.functions[cast.function];
     if actual == cast.signature {
+        function.signature = Some(actual);
         return Ok(());
     }
     let globals = &module.globals;

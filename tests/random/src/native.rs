@@ -23,7 +23,7 @@ pub struct Machine {
 
 /// What a dispatch gets. The push constants are made from the buffers' addresses.
 pub struct Launch<'a> {
-    pub groups: u32,
+    pub groups: [u32; 3],
     pub buffers: Vec<Buffer>,
     pub push_constants: &'a dyn Fn(&[u64]) -> Vec<u8>,
 }
@@ -63,7 +63,7 @@ impl Machine {
         let (shader, generation) = (&output.shader, [Generation::Gfx11, Generation::Gfx12][self.chip as usize]);
         let kernel = Kernel {
             workgroup_size: program.needs.workgroup_size,
-            user_sgprs: vec![memory.add_words(&descriptors) as u32, memory.add(push) as u32, groups, 1, 1],
+            user_sgprs: [memory.add_words(&descriptors) as u32, memory.add(push) as u32].into_iter().chain(groups).collect(),
             workgroup_ids: [true; 3],
             vgprs: shader.vgprs,
             sgprs: shader.sgprs.max(8),
@@ -74,7 +74,7 @@ impl Machine {
             instruction_limit: 50_000_000,
             ..Kernel::new(generation, self.wave.lanes(), memory.add_words(&shader.code))
         };
-        let counts = vkfp_emulator::run(&kernel, [groups, 1, 1], &mut memory).map_err(|fault| anyhow!("the emulator stops: {fault}"))?;
+        let counts = vkfp_emulator::run(&kernel, groups, &mut memory).map_err(|fault| anyhow!("the emulator stops: {fault}"))?;
         buffers.iter_mut().zip(addresses).for_each(|(buffer, address)| buffer.bytes = memory.get(address).to_vec());
         let code = memory.words(status)[fault::status_block::FAULT as usize / 4];
         ensure!(code == 0 || output.report.faults.iter().any(|site| site.code() == code), "the report lacks the fault");
@@ -122,7 +122,7 @@ impl Target for Native {
             };
             let push_constants = &|addresses: &[u64]| interface::push_constants(addresses[interface::PHYSICAL]);
             let judge = || {
-                let outcome = machine.run(&program, Launch { groups: interface::GROUPS, buffers: interface::buffers(), push_constants })?;
+                let outcome = machine.run(&program, Launch { groups: [interface::GROUPS, 1, 1], buffers: interface::buffers(), push_constants })?;
                 case.judge(reference, &outcome.run)?;
                 if self.assemble { machine.check_assembly(&outcome.output) } else { Ok(()) }
             };

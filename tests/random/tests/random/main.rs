@@ -4,4 +4,5 @@ mod bad_input;
 mod interpreter;
 mod limits;
 mod programs;
+mod native;
 mod reading;

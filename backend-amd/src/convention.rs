@@ -80,14 +80,12 @@ pub struct Summary {
     pub uses_stack: bool,
     /// Functions off the cycles have frames at fixed addresses, which end here.
     pub fixed_frames_end: u32,
-    /// The stack that calls from one cycle into another take.
-    pub uncounted_stack: u32,
 }
 
 impl Summary {
     /// What the functions of a cycle assume of each other.
     pub const RECURSIVE: Self =
-        Self { clobbers: Clobbers::ALL, loses_lanes: true, uses_stack: true, fixed_frames_end: 0, uncounted_stack: 0 };
+        Self { clobbers: Clobbers::ALL, loses_lanes: true, uses_stack: true, fixed_frames_end: 0 };
 
     #[must_use]
     pub fn union(self, other: Self) -> Self {
@@ -96,7 +94,6 @@ impl Summary {
             loses_lanes: self.loses_lanes || other.loses_lanes,
             uses_stack: self.uses_stack || other.uses_stack,
             fixed_frames_end: self.fixed_frames_end.max(other.fixed_frames_end),
-            uncounted_stack: self.uncounted_stack.max(other.uncounted_stack),
         }
     }
 }

@@ -21,6 +21,7 @@ mod program;
 mod registers;
 mod report;
 mod select;
+mod stack;
 mod variables;
 
 pub use listing::Listing;

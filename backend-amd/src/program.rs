@@ -13,7 +13,7 @@ use crate::mir::{self, Arg, Op};
 use crate::registers::{ALLOCATED_SGPRS, Allocatable, Bank, Budget};
 use crate::select::{Plan, Pool, select};
 use crate::variables::{Statics, entry_point, needs, used_variables};
-use crate::{allocate, legalize, optimize, report};
+use crate::{allocate, legalize, optimize, report, stack};
 
 /// What a wave of 64 lanes can be given, per lane.
 const MAX_SCRATCH_BYTES: u64 = 127 * 1024;
@@ -74,20 +74,16 @@ pub fn compile(module: &mut Module, interface: &Interface, settings: &Settings) 
     }
 
     let whole = pool.summaries[entry.index()];
-    let stacked = || functions.iter().filter(|function| function.fixed_frame.is_none()).map(|function| &function.code);
-    let largest = stacked().map(|function| frame_bytes(function, wave)).max().unwrap_or(0);
-    let pushing = stacked().filter(|function| function.calls.iter().any(|call| call.pushes.is_some()));
-    let counted = match (pushing.map(|function| frame_bytes(function, wave)).max(), settings.stack) {
-        (None, _) => 0,
-        (Some(frame), Stack::Depth(depth)) => u64::from(depth) * u64::from(frame),
-        (_, Stack::Bytes(bytes)) => u64::from(bytes).next_multiple_of(4),
-    };
-    if counted > settings.max_stack_size.into() {
-        let limit = settings.max_stack_size;
-        return Err(Error::limit(format!("the stack needs {counted} bytes, and maxStackSize is {limit}")));
+    let (mut pushed, mut largest) = (vec![0; module.functions.bound()], 0);
+    for Allocated { id, code, .. } in functions.iter().filter(|function| function.fixed_frame.is_none()) {
+        largest = largest.max(frame_bytes(code, wave));
+        if code.calls.iter().any(|call| call.pushes.is_some()) {
+            pushed[id.index()] = frame_bytes(code, wave);
+        }
     }
-    let (origin, stack) =
-        (u64::from(whole.fixed_frames_end) + u64::from(largest), counted + u64::from(whole.uncounted_stack));
+    let stack =
+        stack::bytes(module, &pushed, |id| pool.summaries[id].uses_stack, settings.stack, settings.max_stack_size)?;
+    let origin = u64::from(whole.fixed_frames_end) + u64::from(largest);
     if origin + stack > MAX_SCRATCH_BYTES {
         return Err(Error::limit(format!(
             "variables and stack take more than {MAX_SCRATCH_BYTES} bytes per invocation"
@@ -205,12 +201,12 @@ fn component_code(
                 module.callees(inst).iter().fold(total, |total, callee| total.union(pool.summaries[callee.index()]));
         });
     }
-    let callees = total;
+
     if component.is_cycle {
         component.functions.iter().for_each(|id| pool.summaries[id.index()] = Summary::RECURSIVE);
         total.uses_stack = true;
     }
-    let fixed_frame = (!component.is_cycle).then_some(callees.fixed_frames_end);
+    let fixed_frame = (!component.is_cycle).then_some(total.fixed_frames_end);
     let mut functions = Vec::new();
     for &id in &component.functions {
         let (mut code, loses_lanes) = select(plan, pool, id, fixed_frame)?;
@@ -229,11 +225,9 @@ fn component_code(
         written.flat_map(Arg::regs).filter(is_allocated).for_each(|reg| total.clobbers.add(reg));
         total.clobbers.lane_stores |= code.slots[Bank::Scalar as usize] > 0;
         total.loses_lanes |= loses_lanes;
-        let bytes = frame_bytes(&code, plan.interface.wave);
         if !component.is_cycle {
+            let bytes = frame_bytes(&code, plan.interface.wave);
             total.fixed_frames_end = total.fixed_frames_end.saturating_add(bytes).min(1 << 30);
-        } else if callees.uses_stack {
-            total.uncounted_stack = total.uncounted_stack.max(callees.uncounted_stack.saturating_add(bytes));
         }
         functions.push(Allocated { id, code, fixed_frame });
     }

@@ -64,11 +64,10 @@ pub fn lower(function: &mut Function, frame: Frame, wave: WaveSize, code: &mut C
         let all =
             |test: fn(State) -> bool| !is_header && index > 0 && predecessors.iter().all(|&before| test(exits[before]));
         let in_memory = all(|state| state.in_memory);
-        let entry = State {
-            pushed: all(|state| state.pushed),
-            in_registers: !in_memory || all(|state| state.in_registers),
-            in_memory,
-        };
+        let in_registers = !in_memory || all(|state| state.in_registers);
+        // Loading the SGPR slots pops the frame.
+        let pushed = all(|state| state.pushed) && (!in_registers || all(|state| state.in_registers));
+        let entry = State { pushed, in_registers, in_memory };
         for &before in predecessors.iter().filter(|&&before| before < index) {
             this.state = exits[before];
             this.conform(entry);

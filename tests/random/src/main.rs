@@ -71,9 +71,9 @@ struct On {
     #[arg(long)]
     device: bool,
     /// Run native code on the emulator, and not on the interpreter; a scheme is then a chip, a wave size and a budget
-#[arg(long, conflicts_with = "device")]
-native: bool,
-/// Force one scheme on each program, and not all in turn
+    #[arg(long, conflicts_with = "device")]
+    native: bool,
+    /// Force one scheme on each program, and not all in turn
     #[arg(long)]
     one_scheme: bool,
     /// Check each output with spirv-val or llvm-mc, or each device run with the validation layer
@@ -83,8 +83,10 @@ native: bool,
 
 impl On {
     fn target(&self) -> Result<Box<dyn Target>> {
-        if self.native { return Ok(Box::new(Native { all_machines: !self.one_scheme, assemble: self.validate })); }
-if !self.device {
+        if self.native {
+            return Ok(Box::new(Native { all_machines: !self.one_scheme, assemble: self.validate }));
+        }
+        if !self.device {
             return Ok(Box::new(Interpreter { all_schemes: !self.one_scheme, validate: self.validate }));
         }
         Ok(Box::new(Device::new(&target::schemes(), !self.one_scheme, |mut options| {

@@ -46,7 +46,8 @@ impl Machine {
         let mut memory = Buffers::default();
         let addresses: Vec<u64> = buffers.iter().map(|buffer| memory.add(buffer.bytes.clone())).collect();
         let status = memory.add(vec![0; fault::status_block::SIZE as usize]);
-        let interface = Interface { status_block: Some(status), ..Interface::standalone(self.chip, self.wave, &program.needs) };
+        let interface =
+            Interface { status_block: Some(status), ..Interface::standalone(self.chip, self.wave, &program.needs) };
         let mut program = program.clone();
         (program.settings.budget, program.settings.check) = (self.budget, true);
         let output = native::compile(&program, &interface).context("the compiler refuses it")?;
@@ -55,7 +56,8 @@ impl Machine {
         for bound in &interface.buffers {
             let Place::Memory { offset, .. } = bound.descriptor else { unreachable!("descriptors are in memory") };
             descriptors.resize(offset as usize / 4, 0);
-            let matching = buffers.iter().zip(&addresses).filter(|(buffer, _)| buffer.binding == Some((bound.set, bound.binding)));
+            let matching =
+                buffers.iter().zip(&addresses).filter(|(buffer, _)| buffer.binding == Some((bound.set, bound.binding)));
             descriptors.extend(matching.flat_map(|(_, &address)| memory.descriptor(address)));
         }
         let mut push = push_constants(&addresses);
@@ -63,7 +65,10 @@ impl Machine {
         let (shader, generation) = (&output.shader, [Generation::Gfx11, Generation::Gfx12][self.chip as usize]);
         let kernel = Kernel {
             workgroup_size: program.needs.workgroup_size,
-            user_sgprs: [memory.add_words(&descriptors) as u32, memory.add(push) as u32].into_iter().chain(groups).collect(),
+            user_sgprs: [memory.add_words(&descriptors) as u32, memory.add(push) as u32]
+                .into_iter()
+                .chain(groups)
+                .collect(),
             workgroup_ids: [true; 3],
             vgprs: shader.vgprs,
             sgprs: shader.sgprs.max(8),
@@ -74,7 +79,8 @@ impl Machine {
             instruction_limit: 50_000_000,
             ..Kernel::new(generation, self.wave.lanes(), memory.add_words(&shader.code))
         };
-        let counts = vkfp_emulator::run(&kernel, groups, &mut memory).map_err(|fault| anyhow!("the emulator stops: {fault}"))?;
+        let counts =
+            vkfp_emulator::run(&kernel, groups, &mut memory).map_err(|fault| anyhow!("the emulator stops: {fault}"))?;
         buffers.iter_mut().zip(addresses).for_each(|(buffer, address)| buffer.bytes = memory.get(address).to_vec());
         let code = memory.words(status)[fault::status_block::FAULT as usize / 4];
         ensure!(code == 0 || output.report.faults.iter().any(|site| site.code() == code), "the report lacks the fault");
@@ -88,14 +94,34 @@ impl Machine {
         std::fs::write(&text, output.assembly())?;
         let flags = [format!("-mcpu={}", self.chip.name()), format!("-mattr=+wavefrontsize{}", self.wave.lanes())];
         let mut assembler = Toolset::Llvm22.command("llvm-mc-22")?;
-        let assembled = assembler.args(["-triple=amdgcn", "-filetype=obj"]).args(flags).arg(&text).arg("-o").arg(&object).output()?;
+        let assembled = assembler
+            .args(["-triple=amdgcn", "-filetype=obj"])
+            .args(flags)
+            .arg(&text)
+            .arg("-o")
+            .arg(&object)
+            .output()?;
         let complaint = String::from_utf8_lossy(&assembled.stderr);
-        ensure!(assembled.status.success(), "LLVM refuses the text: {}", complaint.lines().take(6).collect::<Vec<_>>().join("\n"));
+        ensure!(
+            assembled.status.success(),
+            "LLVM refuses the text: {}",
+            complaint.lines().take(6).collect::<Vec<_>>().join("\n")
+        );
         let mut extractor = Toolset::Llvm22.command("llvm-objcopy-22")?;
-        let bytes = extractor.args(["-O", "binary", "-j", ".text"]).arg(&object).arg("-").stderr(Stdio::inherit()).output()?.stdout;
+        let bytes = extractor
+            .args(["-O", "binary", "-j", ".text"])
+            .arg(&object)
+            .arg("-")
+            .stderr(Stdio::inherit())
+            .output()?
+            .stdout;
         let (theirs, ours) = (bytemuck::pod_collect_to_vec::<u8, u32>(&bytes), &output.shader.code);
         match (0..theirs.len().max(ours.len())).find(|&n| theirs.get(n) != ours.get(n)) {
-            Some(n) => Err(anyhow!("the encoding differs: word {n} is {:08x?}, and LLVM's is {:08x?}", ours.get(n), theirs.get(n))),
+            Some(n) => Err(anyhow!(
+                "the encoding differs: word {n} is {:08x?}, and LLVM's is {:08x?}",
+                ours.get(n),
+                theirs.get(n)
+            )),
             None => Ok(()),
         }
     }
@@ -122,7 +148,10 @@ impl Target for Native {
             };
             let push_constants = &|addresses: &[u64]| interface::push_constants(addresses[interface::PHYSICAL]);
             let judge = || {
-                let outcome = machine.run(&program, Launch { groups: [interface::GROUPS, 1, 1], buffers: interface::buffers(), push_constants })?;
+                let outcome = machine.run(
+                    &program,
+                    Launch { groups: [interface::GROUPS, 1, 1], buffers: interface::buffers(), push_constants },
+                )?;
                 case.judge(reference, &outcome.run)?;
                 if self.assemble { machine.check_assembly(&outcome.output) } else { Ok(()) }
             };

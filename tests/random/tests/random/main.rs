@@ -3,6 +3,6 @@
 mod bad_input;
 mod interpreter;
 mod limits;
-mod programs;
 mod native;
+mod programs;
 mod reading;

@@ -16,6 +16,9 @@ fn random_programs_run_right() {
     }
 }
 
+/// What the interpreter gives for a value that SPIR-V leaves open.
+const UNDEFINED: u32 = 0xa5a5_a5a5;
+
 /// The push constants start with the address of the last buffer.
 fn push_constants(last: u64) -> Vec<u8> {
     [last, 0x0123_4567_89ab_cdef].map(u64::to_le_bytes).concat()
@@ -26,27 +29,42 @@ fn bound(binding: u32, bytes: Vec<u8>) -> Buffer {
 }
 
 /// Runs a shader on machines and on the interpreter. Only buffer `inexact` holds floats, which need just be close.
-fn compare(source: Source, machines: &[Machine], groups: [u32; 3], buffers: &[Buffer], inexact: Option<usize>) -> Vec<Outcome> {
+fn compare(
+    source: Source,
+    machines: &[Machine],
+    groups: [u32; 3],
+    buffers: &[Buffer],
+    inexact: Option<usize>,
+) -> Vec<Outcome> {
     let (words, specialization) = (source.compile(), vec![(0, 2), (1, 3)]);
     let options = Options { specialization: Some(specialization.clone()), ..Options::default() };
     let program = native::prepare(Input::Spirv(&words), &options).unwrap();
     let expected = WaveSize::ALL.map(|wave| {
         let (mut buffers, specialization) = (buffers.to_vec(), specialization.clone());
         let push_constants = push_constants(interp::address(buffers.len() - 1));
-        let dispatch = Dispatch { groups, subgroup_size: wave.lanes(), specialization, push_constants, ..Dispatch::default() };
+        let dispatch =
+            Dispatch { groups, subgroup_size: wave.lanes(), specialization, push_constants, ..Dispatch::default() };
         let fault = interp::run(&vkfp_frontend::read(&words).unwrap(), &dispatch, &mut buffers).unwrap().fault;
         (buffers, fault.map(|fault| fault.kind))
     });
     let check = |machine: &Machine| {
-        let launch = Launch { groups, buffers: buffers.to_vec(), push_constants: &|all| push_constants(all[all.len() - 1]) };
+        let launch =
+            Launch { groups, buffers: buffers.to_vec(), push_constants: &|all| push_constants(all[all.len() - 1]) };
         let outcome = machine.run(&program, launch).unwrap_or_else(|error| panic!("{machine:?}: {error:#}"));
         let (expected, fault) = &expected[machine.wave.lanes() as usize / 64];
         assert_eq!(outcome.run.fault, *fault, "{machine:?}");
         for (index, (found, right)) in outcome.run.buffers.iter().zip(expected).enumerate() {
             let [found, right] = [found, right].map(|buffer| bytemuck::pod_collect_to_vec::<u8, u32>(&buffer.bytes));
             let is_close = |[found, right]: [f32; 2]| (found - right).abs() <= 1e-4 * right.abs().max(1.0);
-            let is_right = |n: usize| found[n] == right[n] || (inexact == Some(index) && is_close([found[n], right[n]].map(f32::from_bits)));
-            let wrong: Vec<_> = (0..right.len()).filter(|&n| !is_right(n)).map(|n| (n / 256, n % 256, found[n], right[n])).take(12).collect();
+            let is_right = |n: usize| {
+                [found[n], UNDEFINED].contains(&right[n])
+                    || (inexact == Some(index) && is_close([found[n], right[n]].map(f32::from_bits)))
+            };
+            let wrong: Vec<_> = (0..right.len())
+                .filter(|&n| !is_right(n))
+                .map(|n| (n / 256, n % 256, found[n], right[n]))
+                .take(12)
+                .collect();
             assert_eq!(wrong, [], "invocation, result, found and right in buffer {index} on {machine:?}");
         }
         machine.check_assembly(&outcome.output).unwrap_or_else(|error| panic!("{machine:?}: {error:#}"));
@@ -86,8 +104,20 @@ fn wide_arithmetic_is_exact() {
 
 #[test]
 fn every_kind_of_memory_works() {
-    let buffers = [(0, vec![0; 4 * 256 * 160]), (1, vec![0; 2080]), (1, vec![0; 2080]), (2, awkward_numbers()), (3, vec![7; 640])];
-    compare(Source::file("shaders/places.comp"), &four_machines(), [2, 1, 1], &buffers.map(|(binding, bytes)| bound(binding, bytes)), None);
+    let buffers = [
+        (0, vec![0; 4 * 256 * 160]),
+        (1, vec![0; 2080]),
+        (1, vec![0; 2080]),
+        (2, awkward_numbers()),
+        (3, vec![7; 640]),
+    ];
+    compare(
+        Source::file("shaders/places.comp"),
+        &four_machines(),
+        [2, 1, 1],
+        &buffers.map(|(binding, bytes)| bound(binding, bytes)),
+        None,
+    );
 }
 
 const PRELUDE: &str = "#version 460
@@ -115,7 +145,9 @@ fn a_fault_stops_only_its_own_invocation() {
             v[i + 100u] = FN_ADDRESS(Unary, twice).value + FN_ADDRESS(Unary, flip).value + FN_ADDRESS(Unary, square).value;
             v[i] = walk(i % 7u, v[i]);
         }";
-    assert!(small_shader(text, &four_machines()).iter().all(|outcome| outcome.run.fault == Some(FaultKind::WrongSignature)));
+    assert!(
+        small_shader(text, &four_machines()).iter().all(|outcome| outcome.run.fault == Some(FaultKind::WrongSignature))
+    );
 }
 
 #[test]
@@ -144,7 +176,8 @@ fn a_call_with_nothing_live_takes_the_return_address_size() {
         let program = native::prepare(Input::Spirv(&words), &options).unwrap();
         for machine in Machine::all().into_iter().filter(|machine| machine.budget == Budget::Full) {
             let buffers = vec![bound(0, (0..256u32).flat_map(u32::to_le_bytes).collect())];
-            let outcome = machine.run(&program, Launch { groups: [1; 3], buffers, push_constants: &|_| Vec::new() }).unwrap();
+            let outcome =
+                machine.run(&program, Launch { groups: [1; 3], buffers, push_constants: &|_| Vec::new() }).unwrap();
             assert_eq!(outcome.run.fault, fault, "{machine:?}");
         }
     }

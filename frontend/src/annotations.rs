@@ -1,6 +1,6 @@
 //! Names and decorations, gathered by the id that they apply to.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vkfp_ir::grammar::OperandKind;
 use vkfp_ir::{Decoration, Error, Meta, Result, spv};
 
@@ -95,6 +95,11 @@ impl Reader<'_> {
                 return Err(Error::invalid(format!("the {kind:?} decoration of %{id} names no constant or type")));
             }
             meta.decorations.push(Decoration { member, kind, operands: self.operands(&operands)? });
+        }
+        // Groups may repeat a decoration, which the output may not.
+        if self.annotations.copies > 0 {
+            let mut seen = FxHashSet::default();
+            meta.decorations.retain(|decoration| seen.insert(decoration.clone()));
         }
         Ok(Some(meta))
     }

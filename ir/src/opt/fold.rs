@@ -174,6 +174,11 @@ fn evaluate(globals: &mut Globals, inst: &Inst, ty: Type) -> Option<Value> {
     if inst.operands.iter().any(|operand| operand.value().and_then(Value::global).is_none()) {
         return None;
     }
+    // A module that may only store 8- or 16-bit integers may not have constants of them.
+    let converts = matches!(inst.op, Op::Spv(spv::Op::UConvert | spv::Op::SConvert));
+    if converts && globals.width(ty).is_some_and(|width| width < 32) {
+        return None;
+    }
     let operands: SmallVec<[Value; 4]> = inst.values().collect();
     evaluate_exactly(globals, inst.op, ty, &operands)
 }

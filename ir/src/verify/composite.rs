@@ -16,7 +16,9 @@ pub(super) fn check(typed: Typed<'_>, op: spv::Op) -> Result<()> {
         CopyLogical => logical_match(types, typed.operand(0), result, &mut Vec::new()),
         Select => {
             let condition = typed.operand(0);
-            let fits = condition == Type::BOOL || vector(condition)? == (Type::BOOL, vector(result)?.1);
+            // The length of this kind of vector is a constant, which may not be known yet.
+            let is_long = globals[condition].op == TypeVectorIdEXT;
+            let fits = condition == Type::BOOL || is_long || vector(condition)? == (Type::BOOL, vector(result)?.1);
             require!(fits, "the condition is not a Boolean, or a vector of as many");
             (1..3).try_for_each(|n| types.expect("a choice", typed.operand(n), result))
         }

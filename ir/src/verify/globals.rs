@@ -110,7 +110,7 @@ fn check_type(types: Types<'_>, ty: Type) -> Result<()> {
         TypeKind::Vector { element, count } => {
             let is_scalar = globals.width(element).is_some() || globals.kind(element) == TypeKind::Other;
             require!(is_scalar, "a vector's elements are not scalars");
-            require!((2..=1024).contains(&count), "a vector has {count} elements");
+            require!((1..=1024).contains(&count), "a vector has {count} elements");
         }
         TypeKind::Matrix { column, count } => {
             let is_vector = globals.scalar_type(column) != column;

@@ -53,7 +53,7 @@ fn globals() {
         $a = TypeInt 32 => is missing
         $a = TypeFloat 24 => has 24 bits
         $a = TypeVector $S, 2 => not scalars
-        $a = TypeVector u32, 1 => has 1 elements
+        $a = TypeVector u32, 0 => has 0 elements
         $a = TypeMatrix f32, 2 => vectors as its columns
         $a = TypeArray void, 2u => not data
         $a = TypeArray u32, 0u => length is 0

@@ -7,4 +7,5 @@ mod languages;
 mod models;
 mod point_size;
 mod programs;
+mod round_trips;
 mod stubs;

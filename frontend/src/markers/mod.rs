@@ -56,8 +56,8 @@ pub fn resolve(module: &mut Module) -> Result<()> {
         entry.interface.retain(|variable| !rewriter.variables.contains(variable));
     }
     // Vulkan takes this extension only with a device extension, which the application has no reason to enable.
-    let mut others = module.globals.iter().filter(|&(id, _)| !rewriter.variables.contains(&id.into()));
-    if !others.any(|(_, global)| global.meta.decorations.iter().any(|one| one.kind == spv::Decoration::UserSemantic)) {
+    let others = module.globals.iter().filter(|&(id, _)| !rewriter.variables.contains(&id.into()));
+    if !others.flat_map(|(_, global)| &global.meta.decorations).any(|one| one.kind == spv::Decoration::UserSemantic) {
         module.extensions.shift_remove("SPV_GOOGLE_hlsl_functionality1");
     }
     for &function in &rewriter.addressed {

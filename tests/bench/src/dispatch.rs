@@ -3,7 +3,7 @@
 use crate::Shader;
 
 /// 20 to 40 integer operations. No two functions have the same shape, so a driver cannot merge them.
-fn body(random: &mut fastrand::Rng) -> String {
+pub fn body(random: &mut fastrand::Rng) -> String {
     let mut names = vec!["x".to_owned(), "y".to_owned()];
     let mut text = String::new();
     for n in 0..random.u32(10..=20) {

@@ -1,8 +1,10 @@
 //! Prints the native back end's instruction counts beside those of LLVM 22 and ACO, as Markdown.
 //!
 //! `vkfp-native [gfx1100|gfx1201] [32|64] [TEXT]` picks the chip, the wave size, and the rows whose name holds TEXT.
+//! With `schemes`, it prints the table of that module instead.
 
 mod radv;
+mod schemes;
 
 use std::time::Duration;
 
@@ -22,14 +24,21 @@ pub struct Figures {
 
 fn main() -> Result<()> {
     let (mut target, mut only) = (Target::GFX11_WAVE64, String::new());
-    for argument in std::env::args().skip(1) {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    for argument in &arguments {
         match argument.as_str() {
-            radv::CHILD => return radv::child(),
+            radv::CHILD => return radv::child(&arguments[1..]),
+            schemes::CHILD => return schemes::child(&arguments[1..]),
+            "schemes" => {}
             "gfx1100" => target.generation = Generation::Gfx11,
             "gfx1201" => target.generation = Generation::Gfx12,
             "32" | "64" => target.wave_size = argument.parse()?,
-            _ => only = argument,
+            _ => only.clone_from(argument),
         }
+    }
+    if arguments.iter().any(|argument| argument == "schemes") {
+        schemes::print(target, &only);
+        return Ok(());
     }
     println!("Counts from an emulator, for {} and wave{}.\n", target.chip(), target.wave_size);
     println!("| Executed instructions (scratch accesses) | vkfp | LLVM 22 | ACO | vkfp / LLVM | vkfp / ACO |");

@@ -1,7 +1,7 @@
 //! The benchmark's programs. Each is written once, in what C and GLSL share, and has three forms:
 //! C for LLVM, GLSL with real calls for vkfp, and GLSL without them (`BY_HAND`) for ACO.
 
-use std::fmt::Write;
+use vkfp_bench::dispatch;
 
 pub const INVOCATIONS: u32 = 128;
 /// Where the C form finds its buffer: it need not load a descriptor, which favours LLVM.
@@ -42,29 +42,10 @@ pub fn input() -> Vec<u32> {
     (0..INPUT_WORDS + INVOCATIONS).map(|_| random.u32(..)).collect()
 }
 
-/// Functions of 20 to 40 integer operations, no two of the same shape.
 fn functions(count: u32) -> String {
-    let (mut random, mut text) = (fastrand::Rng::with_seed(1), String::new());
-    for function in 0..count {
-        write!(text, "FN(uint, f{function}, (uint t0, uint t1), (0u, 0u)) {{").unwrap();
-        let last = random.u32(11..=21);
-        for next in 2..=last {
-            let (a, b) = (format!("t{}", next - 1), format!("t{}", random.u32(..next - 1)));
-            let (k, shift) = (random.u32(..1 << 31) | 1, random.u32(1..18));
-            let forms = [
-                format!("{a} * {k}u + {b}"),
-                format!("{a} ^ ({b} >> {shift})"),
-                format!("{a} + ({b} << {shift})"),
-                format!("({a} ^ {k}u) - {b}"),
-                format!("{a} + ({b} & {k}u)"),
-                format!("{a} ^ min({b}, {k}u)"),
-                format!("{a} * ({b} | 1u)"),
-            ];
-            write!(text, " uint t{next} = {};", forms[random.usize(..forms.len())]).unwrap();
-        }
-        writeln!(text, " return t{last}; }}").unwrap();
-    }
-    text + "TABLE\n"
+    let mut random = fastrand::Rng::with_seed(1);
+    let function = |n| format!("FN(uint, f{n}, (uint x, uint y), (0u, 0u)) {{ {} }}\n", dispatch::body(&mut random));
+    (0..count).map(function).collect::<String>() + "TABLE\n"
 }
 
 /// Calls one function after another, as the input says.

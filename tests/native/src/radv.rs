@@ -24,29 +24,36 @@ struct Outcome {
 }
 
 /// A line of `VKFP_GPU_COUNTS`.
-#[derive(Deserialize)]
-struct Counts {
-    instructions: u64,
-    scratch: u64,
-    code_bytes: u64,
+#[derive(Clone, Copy, Deserialize)]
+pub struct Counts {
+    pub instructions: u64,
+    pub scratch: u64,
+    pub vgprs: u64,
+    pub scratch_bytes: u64,
+    pub code_bytes: u64,
+}
+
+/// Starts this program again on RADV 26, and gives its output and the counts of each dispatch.
+pub fn start<'a>(target: Target, arguments: impl IntoIterator<Item = &'a str>) -> Result<(String, Vec<Counts>)> {
+    let driver = if target.generation == Generation::Gfx11 { Driver::Radv26 } else { Driver::Radv26Gfx1201 };
+    let counts = scratch().join("counts.json");
+    fs::write(&counts, "")?;
+    let mut command = environment(driver, driver.loader()).command(std::env::current_exe()?);
+    let output = process::output(command.args(arguments).env("VKFP_GPU_COUNTS", &counts))?;
+    Ok((output, fs::read_to_string(counts)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?))
 }
 
 /// Through the layer with this back end, or else on the driver alone.
 pub fn run(target: Target, glsl: &str, backend: Option<&str>) -> Result<Figures> {
     let module = Source::text("program.comp", glsl).compile_to_file()?;
-    let driver = if target.generation == Generation::Gfx11 { Driver::Radv26 } else { Driver::Radv26Gfx1201 };
-    let counts = scratch().join("counts.json");
-    fs::write(&counts, "")?;
-    let mut command = environment(driver, driver.loader()).command(std::env::current_exe()?);
-    command.arg(CHILD).arg(module).arg(target.wave_size.to_string()).args(backend).env("VKFP_GPU_COUNTS", &counts);
-    let Outcome { compile_time, results } = serde_json::from_str(&process::output(&mut command)?)?;
-    let counts: Counts = serde_json::from_str(fs::read_to_string(counts)?.lines().last().context("nothing ran")?)?;
-    let Counts { instructions, scratch, code_bytes } = counts;
+    let (module, wave_size) = (module.to_string_lossy(), target.wave_size.to_string());
+    let (output, counts) = start(target, [CHILD, &module, &wave_size].into_iter().chain(backend))?;
+    let Outcome { compile_time, results } = serde_json::from_str(&output)?;
+    let Counts { instructions, scratch, code_bytes, .. } = *counts.last().context("nothing ran")?;
     Ok(Figures { instructions, scratch_operations: scratch, code_bytes, compile_time, results })
 }
 
-pub fn child() -> Result<()> {
-    let arguments: Vec<_> = std::env::args().skip(2).collect();
+pub fn child(arguments: &[String]) -> Result<()> {
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(&fs::read(&arguments[0])?);
     let through_layer = |backend| Options::default().setting("backend", backend).setting("force", 1);
     let gpu = Gpu::open(&arguments.get(2).map_or_else(Options::bare, through_layer))?;

@@ -127,6 +127,9 @@ pub(crate) fn optimize(
     let stack = declared.unwrap_or(Stack::Depth(1));
 
     module.each_function(opt::clean);
+    opt::find_targets::run(&mut module, |_| false);
+    opt::devirtualize::run(&mut module, &mut log);
+    opt::dead_code::functions(&mut module, |_| false);
     if opt::params::run(&mut module) {
         module.each_function(opt::clean);
     }
@@ -152,7 +155,8 @@ pub(crate) fn optimize(
         }
     }
     let graph = CallGraph::new(&module);
-    opt::find_targets::run(&mut module, |id| !graph.is_on_cycle(id));
+    let reaches_cycle = graph.summarize(|id| graph.is_on_cycle(id), |a, b| a | b);
+    opt::find_targets::run(&mut module, |id| !reaches_cycle[id.index()]);
     opt::devirtualize::run(&mut module, &mut log);
     opt::dead_code::functions(&mut module, |_| false);
     if !options.device.non_uniform_calls && options.device.subgroup_operations {

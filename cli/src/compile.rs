@@ -9,7 +9,8 @@ use vkfp_compiler::{FaultChannel, Input, Options, Report};
 
 use crate::input::Program;
 use crate::lowering::{DeviceArguments, ShaderArguments};
-use crate::{output, tool};
+use crate::output::{self, Draft};
+use crate::{layout, tool};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +31,12 @@ pub struct Arguments {
     /// Let a faulting invocation only stop, so that the output needs no buffer device address
     #[arg(long)]
     no_fault_reports: bool,
+    /// Also write where each argument of a kernel goes, as JSON
+    #[arg(long, value_name = "FILE")]
+    layout: Option<PathBuf>,
+    /// Leave out NonSemantic.ClspvReflection, which needs Vulkan 1.3 or VK_KHR_shader_non_semantic_info
+    #[arg(long)]
+    no_reflection: bool,
     #[command(flatten)]
     shader: ShaderArguments,
     #[command(flatten)]
@@ -66,7 +73,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return output::write(&arguments.output, vkfp_ir::text::print(&program.read()?));
     }
     let mut options = arguments.device.apply(arguments.shader.options(&program)?);
-    options.keep_ir = emit == Emit::Ir;
+    (options.keep_ir, options.reflection) = (emit == Emit::Ir, !arguments.no_reflection);
     if arguments.no_fault_reports {
         options.fault_channel = FaultChannel::None;
     }
@@ -76,7 +83,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Target::Gfx1100 => to_machine_code(&program, &options, emit, Chip::Gfx1100, wave),
         Target::Gfx1201 => to_machine_code(&program, &options, emit, Chip::Gfx1201, wave),
     };
-    output::write(&arguments.output, program.named(bytes)?)
+    let mut drafts = vec![Draft::new(&arguments.output, &program.named(bytes)?)?];
+    if let Some(path) = &arguments.layout {
+        let kernels: Vec<_> = layout::of(&program, &options)?.iter().map(layout::json).collect();
+        drafts.push(Draft::new(path, format!("{:#}\n", serde_json::json!({ "kernels": kernels })).as_bytes())?);
+    }
+    drafts.into_iter().try_for_each(Draft::commit)
 }
 
 fn to_spirv(program: &Program, options: &Options, emit: Emit, force: bool) -> Result<Vec<u8>> {

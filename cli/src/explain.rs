@@ -7,9 +7,10 @@ use clap::ValueEnum;
 use serde_json::json;
 use vkfp_compiler::report::{CallSite, Frame};
 use vkfp_compiler::{FaultSite, Options, Report};
+use vkfp_frontend::kernel::Layout;
 
 use crate::lowering::{DeviceArguments, ShaderArguments};
-use crate::output;
+use crate::{layout, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,10 +40,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let program = arguments.shader.load()?;
     let options = Options { explain: true, ..arguments.device.apply(arguments.shader.options(&program)?) };
     let report = program.named(vkfp_compiler::compile(program.input(), &options))?.report;
+    let kernels = layout::of(&program, &options)?;
     output::print(match (arguments.format, arguments.dot, arguments.json) {
         (Format::Dot, ..) | (_, true, _) => dot(&report),
-        (Format::Json, ..) | (.., true) => format!("{:#}\n", json(&report)),
-        _ => text(&report),
+        (Format::Json, ..) | (.., true) => format!("{:#}\n", json(&report, &kernels)),
+        _ => text(&report, &kernels),
     })
 }
 
@@ -51,14 +53,15 @@ fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-fn text(report: &Report) -> String {
-    let mut lines = vec![format!("Stack: {} bytes per invocation", report.stack_size)];
+fn text(report: &Report, kernels: &[Layout]) -> String {
+    let mut lines = vec![format!("Stack: {} bytes per invocation", report.stack_size + report.variable_stack_size)];
     let mut section = |title: &str, entries: Vec<String>| {
         if !entries.is_empty() {
             lines.extend([String::new(), title.to_owned()]);
             lines.extend(entries.iter().map(|entry| format!("  {}", printable(entry))));
         }
     };
+    section("Kernels", kernels.iter().flat_map(layout::lines).collect());
     section("Calls", report.calls.iter().flat_map(call_lines).collect());
     section("Frames", report.frames.iter().map(frame_line).collect());
     section("Pointer values", report.pointers.iter().map(|(name, value)| format!("{name} = {value}")).collect());
@@ -106,7 +109,7 @@ fn dot(report: &Report) -> String {
     format!("digraph calls {{\n  node [shape=box];\n{}}}\n", nodes.chain(edges).collect::<String>())
 }
 
-fn json(report: &Report) -> serde_json::Value {
+fn json(report: &Report, kernels: &[Layout]) -> serde_json::Value {
     let calls = report.calls.iter().map(|CallSite { caller, place, indirect, targets, uniform, lowering }| {
         json!({
             "caller": caller, "place": place, "indirect": indirect,
@@ -118,7 +121,8 @@ fn json(report: &Report) -> serde_json::Value {
     });
     let pointers = report.pointers.iter().map(|(name, value)| json!({ "function": name, "value": value }));
     json!({
-        "stackSize": report.stack_size,
+        "stackSize": report.stack_size + report.variable_stack_size,
+        "kernels": kernels.iter().map(layout::json).collect::<Vec<_>>(),
         "calls": calls.collect::<Vec<_>>(),
         "frames": frames.collect::<Vec<_>>(),
         "pointers": pointers.collect::<Vec<_>>(),

@@ -135,8 +135,11 @@ fn compile(path: &Path, text: &[u8], language: Language, arguments: &SourceArgum
     }
     let includes: Vec<_> = arguments.include.iter().chain([&home, &headers]).map(PathBuf::as_path).collect();
     let defines = arguments.define.iter().map(|define| format!("-D{define}").into());
-    let flags: Vec<_> = defines.chain(arguments.flag.iter().cloned()).collect();
     let llvm = if arguments.llvm == "22" { Llvm::V22 } else { Llvm::V15 };
+    // llvm-spirv-15 refuses much optimized code, even `x / y` beside `x % y`. vkfp and the driver optimize anyway.
+    let is_fragile = llvm == Llvm::V15 && matches!(language, Language::OpenClC | Language::OpenClCpp);
+    let level = is_fragile.then(|| "-O0".into());
+    let flags: Vec<_> = level.into_iter().chain(defines).chain(arguments.flag.iter().cloned()).collect();
     for step in (Job { language, llvm, source: &source, output: &output, includes: &includes, flags: &flags }).steps() {
         tool::call(step.program, &step.arguments)?;
     }

@@ -44,6 +44,9 @@ pub struct DeviceArguments {
     /// Features that the output may use
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = ["int8", "int16", "int64"])]
     features: Vec<String>,
+    /// The bytes of push constants. A kernel's further arguments go in a uniform buffer
+    #[arg(long, value_name = "BYTES", value_parser = numbers::count, default_value = "128")]
+    max_push_constants_size: u32,
     /// Force one scheme for call cycles: stack or levels
     #[arg(long, value_name = "SCHEME")]
     recursion: Option<Recursion>,
@@ -106,7 +109,17 @@ impl DeviceArguments {
     pub fn apply(&self, options: Options) -> Options {
         let [int8, int16, int64] = ["int8", "int16", "int64"].map(|name| self.features.iter().any(|on| on == name));
         let profile = Profile { driver: self.profile, recursion: self.recursion, dispatch: self.dispatch };
-        Options { profile, device: Device { int8, int16, int64, ..options.device }, ..options }
+        Options {
+            profile,
+            device: Device {
+                int8,
+                int16,
+                int64,
+                max_push_constants_size: self.max_push_constants_size,
+                ..options.device
+            },
+            ..options
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod explain;
 mod info;
 mod input;
 mod install;
+mod layout;
 mod lowering;
 mod numbers;
 mod output;

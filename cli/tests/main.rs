@@ -3,6 +3,7 @@
 mod compile;
 mod explain;
 mod install;
+mod kernel;
 mod run;
 
 use std::fs;

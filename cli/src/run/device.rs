@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use vkfp_compiler::Stack;
+use vkfp_frontend::kernel::Layout;
 use vkfp_host::{Buffer, Gpu, Image, Instance, Options, Resource, Stage, Timing, vk};
 
 use super::Launch;
@@ -68,11 +69,17 @@ fn dispatch(gpu: &Gpu, launch: &Launch, time: bool) -> Result<Vec<Vec<u8>>> {
         bindings.extend(descriptor.map(|_| resource.at(set, binding)));
         memories.push(memory);
     }
-    let bindings = gpu.bind_at(&bindings, gpu.limits().max_push_constants_size)?;
-    let push = launch.push.resolve(|index| match &memories[index] {
+    let address_of = |index: usize| match &memories[index] {
         Memory::Buffer(buffer) => Ok(buffer.address()?),
         Memory::Image(..) => anyhow::bail!("buffer {index} is an image, which has no address"),
-    })?;
+    };
+    let [push, uniform] = launch.blocks(gpu.limits().max_push_constants_size)?;
+    let (push, uniform) = (push.resolve(address_of)?, uniform.resolve(address_of)?);
+    if !uniform.is_empty() {
+        let (set, binding) = Layout::UNIFORM_BUFFER;
+        bindings.push(gpu.buffer(&uniform)?.uniform().at(set, binding));
+    }
+    let bindings = gpu.bind_at(&bindings, gpu.limits().max_push_constants_size)?;
 
     let (pipeline, creation) = Timing::measure(|| anyhow::Ok(gpu.compute(&stage(gpu, launch)?, &bindings)?));
     let (done, running) = {

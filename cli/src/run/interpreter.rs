@@ -1,6 +1,8 @@
 //! Runs a launch on the reference interpreter, with no Vulkan driver.
 
 use anyhow::{Result, bail};
+use vkfp_compiler::{Device, Options, spv};
+use vkfp_frontend::kernel;
 use vkfp_ir::interp::{self, Dispatch};
 
 use super::Launch;
@@ -20,12 +22,13 @@ pub struct Arguments {
 /// Gives each buffer's contents after the run.
 pub fn run(launch: &Launch, arguments: &Arguments) -> Result<Vec<Vec<u8>>> {
     let usual = Dispatch::default();
-    let dispatch = Dispatch {
+    let [push, _] = launch.blocks(u32::MAX)?;
+    let mut dispatch = Dispatch {
         entry_point: Some(launch.entry.clone()),
         groups: launch.groups,
         subgroup_size: arguments.subgroup_size.unwrap_or(usual.subgroup_size),
         specialization: launch.constants.iter().map(|constant| (constant.id, constant.bits)).collect(),
-        push_constants: launch.push.resolve(|index| Ok(interp::address(index)))?,
+        push_constants: push.resolve(|index| Ok(interp::address(index)))?,
         stack: launch.stack,
         ..usual
     };
@@ -34,7 +37,26 @@ pub fn run(launch: &Launch, arguments: &Arguments) -> Result<Vec<Vec<u8>>> {
         bytes: buffer.bytes.clone(),
     });
     let mut buffers: Vec<_> = buffers.collect();
-    if let Some(fault) = interp::run(&launch.program.read()?, &dispatch, &mut buffers)?.fault {
+    let mut module = launch.program.read()?;
+    // The interpreter has no physical addressing.
+    if kernel::is_kernel(&module) {
+        let options = Options {
+            entry_point: Some((spv::ExecutionModel::GLCompute, launch.entry.clone())),
+            specialization: Some(dispatch.specialization.clone()),
+            stack: launch.stack,
+            device: Device {
+                int8: true,
+                int16: true,
+                int64: true,
+                max_push_constants_size: u32::MAX,
+                ..Device::default()
+            },
+            ..Options::default()
+        };
+        let prepared = vkfp_compiler::guarded(|| vkfp_compiler::prepare(launch.program.input(), &options))?;
+        (module, dispatch.stack) = (prepared.module, Some(prepared.stack));
+    }
+    if let Some(fault) = interp::run(&module, &dispatch, &mut buffers)?.fault {
         bail!(fault.message());
     }
     Ok(buffers.into_iter().map(|buffer| buffer.bytes).collect())

@@ -4,6 +4,7 @@ mod buffers;
 mod device;
 mod interface;
 mod interpreter;
+mod kernel;
 mod picture;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -28,6 +29,15 @@ pub struct Arguments {
     /// Push constants, as words: 7, 0x10, -1, 1.5, or @K for the address of buffer K
     #[arg(short, long, value_name = "WORD,...", value_delimiter = ',', allow_hyphen_values = true)]
     push: Vec<String>,
+    /// An argument of a kernel, by its name or its number
+    ///
+    /// A pointer takes what --buffer does, or `null`. A `local` pointer takes its size in bytes. Any other argument
+    /// takes its numbers in order, such as `1,0.5,2`, or `@FILE` for its bytes.
+    #[arg(short, long, value_name = "NAME=VALUE", conflicts_with_all = ["buffer", "push"], verbatim_doc_comment)]
+    arg: Vec<String>,
+    /// The workgroup size of a kernel that requires none [default: 1]
+    #[arg(short, long, value_name = "X[,Y[,Z]]", value_parser = numbers::extent)]
+    workgroup_size: Option<[u32; 3]>,
     /// The number of workgroups [default: enough to cover the first picture, else 1]
     #[arg(short, long, value_name = "X[,Y[,Z]]", value_parser = numbers::extent)]
     groups: Option<[u32; 3]>,
@@ -50,6 +60,16 @@ struct Launch {
     /// Each with the descriptor that names it, if one does.
     buffers: Vec<(Buffer, Option<Descriptor>)>,
     push: Block,
+    /// These take the place of `push`.
+    kernel: Option<kernel::Values>,
+}
+
+impl Launch {
+    /// The push constants, and the uniform buffer for a kernel's other arguments, which may be empty.
+    fn blocks(&self, max_push_constants_size: u32) -> Result<[Block; 2]> {
+        let given = || Ok([self.push.clone(), Block::default()]);
+        self.kernel.as_ref().map_or_else(given, |values| values.blocks(max_push_constants_size))
+    }
 }
 
 /// Bytes, some of which are the addresses of buffers.
@@ -102,13 +122,30 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn plan(arguments: &Arguments) -> Result<Launch> {
     let shader = &arguments.shader;
     let (program, libraries) = (shader.load()?, shader.load_libraries()?);
-    let constants = shader.constants(&program, &libraries)?;
-    let mut interface = program.named(Interface::of(&program.read()?, shader.entry.as_deref(), &constants))?;
+    let (module, mut constants) = (program.read()?, shader.constants(&program, &libraries)?);
+    let mut interface = program.named(Interface::of(&module, shader.entry.as_deref(), &constants))?;
     for library in &libraries {
         library.named(interface.add_descriptors(&library.read()?))?;
     }
 
-    let buffers = buffers::parse_all(&arguments.buffer)?;
+    let mut buffers = buffers::parse_all(&arguments.buffer)?;
+    let mut kernel = None;
+    if vkfp_frontend::kernel::is_kernel(&module) {
+        let layout = program.named(kernel::layout(&module, &interface.entry, u32::MAX))?;
+        constants.extend(program.named(kernel::workgroup_size(&layout, arguments.workgroup_size))?);
+        interface.workgroup_size = arguments.workgroup_size.unwrap_or(interface.workgroup_size);
+        if arguments.push.is_empty() {
+            kernel = Some(program.named(kernel::Values::parse(
+                module,
+                &layout,
+                &arguments.arg,
+                &mut buffers,
+                &mut constants,
+            ))?);
+        }
+    } else if !arguments.arg.is_empty() || arguments.workgroup_size.is_some() {
+        bail!("{}: --arg and --workgroup-size are for kernels, and this is a shader", program.path.display());
+    }
     if let Some((set, binding)) =
         interface.descriptors.keys().find(|&&at| buffers.iter().all(|buffer| buffer.place != at))
     {
@@ -125,5 +162,15 @@ fn plan(arguments: &Arguments) -> Result<Launch> {
     let groups = arguments.groups.or(covering).unwrap_or([1; 3]);
     let descriptors: Vec<_> = buffers.iter().map(|buffer| interface.descriptors.get(&buffer.place).copied()).collect();
     let buffers = buffers.into_iter().zip(descriptors).collect();
-    Ok(Launch { program, libraries, entry: interface.entry, stack: shader.stack(), constants, groups, buffers, push })
+    Ok(Launch {
+        program,
+        libraries,
+        entry: interface.entry,
+        stack: shader.stack(),
+        constants,
+        groups,
+        buffers,
+        push,
+        kernel,
+    })
 }

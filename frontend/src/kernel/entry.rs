@@ -27,10 +27,7 @@ impl Kernel {
         let function = &module.functions[entry.function];
         let indirect =
             function.params.iter().map(|&param| layout::is_indirect(&module.globals, function, param)).collect();
-        Ok(Self {
-            layout: layout::layout(module, entry, max_push_constants_size).map_err(|error| error.at(&entry.name))?,
-            indirect,
-        })
+        Ok(Self { layout: layout::layout(module, entry, max_push_constants_size)?, indirect })
     }
 }
 

@@ -70,15 +70,12 @@ pub struct Field {
     pub is_float: bool,
 }
 
-/// The layout of each kernel, in the order of the entry points.
-pub fn layouts(module: &Module, max_push_constants_size: u32) -> Result<Vec<Layout>> {
-    let kernels = module.entry_points.iter().filter(|entry| entry.model == spv::ExecutionModel::Kernel);
-    let layout =
-        |entry: &EntryPoint| layout(module, entry, max_push_constants_size).map_err(|error| error.at(&entry.name));
-    kernels.map(layout).collect()
+/// The layout of an entry point that has not been lowered.
+pub fn layout(module: &Module, entry: &EntryPoint, max_push_constants_size: u32) -> Result<Layout> {
+    lay_out(module, entry, max_push_constants_size).map_err(|error| error.at(&entry.name))
 }
 
-pub fn layout(module: &Module, entry: &EntryPoint, max_push_constants_size: u32) -> Result<Layout> {
+fn lay_out(module: &Module, entry: &EntryPoint, max_push_constants_size: u32) -> Result<Layout> {
     let (globals, function) = (&module.globals, &module.functions[entry.function]);
     let required = entry.modes.iter().find(|mode| mode.mode == spv::ExecutionMode::LocalSize);
     let size = |axis: usize| required.and_then(|mode| mode.operands.get(axis)?.literal()).unwrap_or(1);

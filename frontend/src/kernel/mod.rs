@@ -31,7 +31,7 @@ use vkfp_ir::{Error, Module, Result, Stack, opt, spv};
 use calls::Calls;
 use data::Constants;
 use entry::{Kernel, Launch};
-pub use layout::{Argument, ArgumentKind, Field, Layout, Place, layouts};
+pub use layout::{Argument, ArgumentKind, Field, Layout, Place, layout};
 use points_to::PointsTo;
 pub use reflection::describe;
 

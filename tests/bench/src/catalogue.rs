@@ -13,6 +13,8 @@ pub enum Set {
     HeldOut,
     /// Generated tables of small functions.
     Dispatch,
+    /// Kernels without calls, against the same shaders in GLSL.
+    Kernels,
 }
 
 #[derive(Clone, Debug)]
@@ -61,5 +63,6 @@ pub fn programs() -> Vec<Program> {
         recursive: false,
         ..Program::new(Set::Dispatch, dispatch::shader(targets, sites), 8, 256)
     }));
+    programs.extend(crate::kernels::programs());
     programs
 }

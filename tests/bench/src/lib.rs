@@ -7,6 +7,7 @@
 mod catalogue;
 pub mod dispatch;
 mod inputs;
+mod kernels;
 pub mod measure;
 mod modules;
 

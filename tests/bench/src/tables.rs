@@ -14,6 +14,7 @@ pub fn title(set: Set) -> &'static str {
         Set::Tuning => "Tuning set",
         Set::HeldOut => "Held-out set",
         Set::Dispatch => "Dispatch",
+        Set::Kernels => "Kernels without calls",
     }
 }
 

@@ -41,7 +41,14 @@ pub fn on(drivers: &[Driver], body: impl Fn(Driver)) {
     take_turns(drivers.iter().map(|&driver| (driver, driver.loader())), |driver, _| body(driver));
 }
 
-/// The same under a chosen loader.
+/// Runs `body` on each CPU driver and, with options that ask for native code, on each test GPU.
+#[track_caller]
+pub fn on_both_back_ends(body: impl Fn(Options)) {
+    on(&Driver::CPU, |_| body(Options::default()));
+    on(&Driver::RADV, |_| body(Options::default().setting("backend", "native")));
+}
+
+/// The same as [`on`] under a chosen loader.
 #[track_caller]
 pub fn on_loader(driver: Driver, loader: Loader, body: impl Fn()) {
     take_turns([(driver, loader)].into_iter(), |_, _| body());

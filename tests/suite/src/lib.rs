@@ -20,7 +20,7 @@ mod scratch;
 mod source;
 mod spirv_tools;
 
-pub use drivers::{environment, on, on_loader, open, run_words};
+pub use drivers::{environment, on, on_both_back_ends, on_loader, open, run_words};
 pub use once::once;
 pub use scratch::scratch;
 pub use source::Source;

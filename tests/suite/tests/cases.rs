@@ -1,4 +1,4 @@
-//! The shaders of `cases/`, against models in Rust: on the interpreter, under `spirv-val`, and on three drivers.
+//! The shaders of `cases/`, against models in Rust: on the interpreter, under `spirv-val`, on three drivers, and natively.
 //!
 //! One workgroup of 64 invocations works on 256 words that start as `v[i] = i`.
 
@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use vkfp_compiler::{Input, Stack};
 use vkfp_ir::interp;
-use vkfp_suite::host::{Gpu, Options, Stage, bytemuck, vk};
-use vkfp_suite::{Driver, Source, on, open, run_words, validate};
+use vkfp_suite::host::{Gpu, Stage, bytemuck, vk};
+use vkfp_suite::{Source, on_both_back_ends, open, run_words, validate};
 
 use crate::{models, stubs};
 
@@ -78,8 +78,8 @@ fn faults() {
 #[test]
 fn an_overflow_in_one_lane_does_not_hold_the_others_at_a_barrier() {
     let [words, _] = stubs::rewrite(Source::file("cases/overflow_at_barrier.comp"));
-    on(&Driver::CPU, |_| {
-        let gpu = open(Options::default());
+    on_both_back_ends(|options| {
+        let gpu = open(options);
         let buffer = gpu.buffer(&start()).unwrap();
         let bindings = gpu.bind(&[buffer.storage()]).unwrap();
         let pipeline = gpu.compute(&Stage::compute(&gpu.module(&words).unwrap()).max_depth(8), &bindings).unwrap();
@@ -105,13 +105,13 @@ fn check(cases: &[Case]) {
         }
         built
     });
-    on(&Driver::CPU, |_| {
-        let mut gpu = open(Options::default());
+    on_both_back_ends(|options| {
+        let mut gpu = open(options.clone());
         for (case, modules) in cases.iter().zip(&built) {
             for words in modules {
                 case.check_on(&gpu, words);
                 if matches!(case.expect, Expect::Fault(_)) {
-                    gpu = open(Options::default());
+                    gpu = open(options.clone());
                 }
             }
         }

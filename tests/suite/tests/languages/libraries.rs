@@ -1,5 +1,5 @@
 use vkfp_suite::host::{Options, Stage};
-use vkfp_suite::{Driver, on, open, run_words};
+use vkfp_suite::{Driver, on, on_both_back_ends, open, run_words};
 
 use super::{NUMBERS, assert_refused, glsl};
 
@@ -43,8 +43,8 @@ fn modules_share_functions_types_resources_and_constants() {
     let plain = [MAIN, RECURSIVE, FOLDS].map(|text| glsl(text).compile());
     let stripped = [MAIN, RECURSIVE, FOLDS].map(|text| glsl(text).glslc().flags(&["-O"]).compile());
     let expected = NUMBERS.map(|n| 1000 * (42 + 2 * n) + if n < 4 { n + 10 + 300 + n } else { n * 10 });
-    on(&Driver::CPU, |_| {
-        let gpu = open(Options::default());
+    on_both_back_ends(|options| {
+        let gpu = open(options);
         for modules in [&plain, &stripped] {
             let [main, libraries @ ..] = modules.each_ref().map(|words| gpu.module(words).unwrap());
             let sum = main.function_pointer("sum", &libraries).unwrap();

@@ -73,6 +73,8 @@ pub enum Form {
     Break,
     Continue,
     Return,
+    /// Returns if there is no fuel, so that later calls need no test of their own.
+    BaseCase,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -155,7 +157,7 @@ impl Recipe {
             _ => Calls::Tail,
         };
         let barriers = calls != Calls::Tail && rng.u32(..5) == 0;
-        let count = rng.usize(2..5);
+        let count = one_of(rng, &[2, 2, 3, 3, 4]);
         let (values, params) = kinds(rng, count, calls);
         let result = |rng: &mut Rng| (rng.u32(..6) > 0).then(|| one_of(rng, &values));
         let common_result = (calls == Calls::Tail || rng.bool()).then(|| result(rng));
@@ -169,7 +171,7 @@ impl Recipe {
         let mut routines = Vec::new();
         for signature in 0..count {
             let many = signature + 1 == count && cook.rng.u32(..8) == 0;
-            let targets = if many { cook.rng.usize(5..24) } else { cook.rng.usize(1..4) };
+            let targets = if many { cook.rng.usize(5..24) } else { one_of(cook.rng, &[1, 1, 2, 2, 3]) };
             for _ in 0..if signature == 0 { 1 } else { targets } {
                 cook.only_tail_calls = calls == Calls::Tail && signature > 0;
                 let body = cook.body(signature == 0, many);
@@ -248,16 +250,34 @@ impl<'a> Cook<'a> {
     }
 
     fn body(&mut self, is_first: bool, is_small: bool) -> Node {
-        let (length, depth) = if is_small { (1, 0) } else { (self.rng.usize(1..5), self.rng.u32(1..4)) };
+        let (length, depth) = if is_small { (1, 0) } else { (self.rng.usize(..5), self.rng.u32(1..4)) };
         let mut statements: Vec<Node> = (0..length).map(|_| self.statement(depth)).collect();
         if is_first {
             let call = self.call();
             statements.insert(self.rng.usize(..=length), call);
-        } else if self.only_tail_calls || self.rng.u32(..4) == 0 {
-            let call = self.call();
-            statements.push(self.node(Form::Return, vec![call]));
+        } else {
+            if self.rng.bool() {
+                let value = self.expression(1);
+                statements.insert(self.rng.usize(..=length / 2), self.node(Form::BaseCase, vec![value]));
+            }
+            if self.only_tail_calls || self.rng.bool() {
+                let value = self.returned();
+                statements.push(self.node(Form::Return, vec![value]));
+            }
         }
         self.node(Form::Sequence, statements)
+    }
+
+    /// A tail call, or the usual ways of combining recursive results.
+    fn returned(&mut self) -> Node {
+        let mut operands = match self.rng.u32(..5) {
+            _ if self.only_tail_calls => return self.call(),
+            0..2 => return self.call(),
+            2 => vec![self.call(), self.call()],
+            _ => vec![self.expression(1), self.call()],
+        };
+        self.rng.shuffle(&mut operands);
+        self.node(Form::Binary, operands)
     }
 
     fn call(&mut self) -> Node {
@@ -269,7 +289,7 @@ impl<'a> Cook<'a> {
         let mut statements: Vec<Node> = (0..self.rng.usize(..3)).map(|_| self.statement(depth)).collect();
         if self.rng.u32(..3) == 0 {
             let form = one_of(self.rng, &[Form::Break, Form::Break, Form::Continue, Form::Return, Form::Return]);
-            let value = if self.rng.bool() { self.call() } else { self.expression(1) };
+            let value = if self.rng.bool() { self.returned() } else { self.expression(1) };
             statements.push(self.node(form, vec![value]));
         }
         self.node(Form::Sequence, statements)

@@ -120,7 +120,7 @@ impl Code<'_, '_> {
 
     /// The condition under which the call is made, if it has one.
     pub fn has_fuel(&mut self, site: Site) -> Option<Value> {
-        site.costs_fuel.then(|| self.b.compare_with(INotEqual, self.fuel, 0))
+        (site.costs_fuel && !self.fueled).then(|| self.b.compare_with(INotEqual, self.fuel, 0))
     }
 
     /// The call's result, or a stand-in where it is not made.

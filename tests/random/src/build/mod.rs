@@ -125,6 +125,8 @@ struct Code<'a, 'b> {
     in_step: bool,
     /// The value being built must be the same in the whole workgroup.
     uniform: bool,
+    /// A base case has left only the lanes that have fuel.
+    fueled: bool,
 }
 
 impl<'a, 'b> Code<'a, 'b> {
@@ -143,6 +145,7 @@ impl<'a, 'b> Code<'a, 'b> {
             enclosing,
             in_step,
             uniform: false,
+            fueled: false,
         }
     }
 

@@ -12,8 +12,9 @@ use crate::recipe::{Form, Kind, Node};
 impl Code<'_, '_> {
     /// A region that ends as `build` says, or else with `otherwise`.
     pub fn region(&mut self, otherwise: Jump, build: impl FnOnce(&mut Self) -> Option<End>) -> Region {
-        let outer = std::mem::take(&mut self.b.nodes);
+        let (outer, fueled) = (std::mem::take(&mut self.b.nodes), self.fueled);
         let end = build(self).unwrap_or(otherwise.into());
+        self.fueled = fueled;
         Region { nodes: std::mem::replace(&mut self.b.nodes, outer), end }
     }
 
@@ -23,6 +24,11 @@ impl Code<'_, '_> {
             Form::Sequence => return node.children.iter().find_map(|child| self.statement(child)),
             Form::Break | Form::Continue => return self.jump(node),
             Form::Return => return self.return_(node.child(0)),
+            Form::BaseCase if self.in_step || !self.signature().in_step => {
+                let is_empty = self.b.compare_with(IEqual, self.fuel, 0);
+                self.when(is_empty, |code| Some(code.leave(node.child(0))));
+                self.fueled = true;
+            }
             Form::If | Form::Switch | Form::Loop => {
                 let (in_step, uniform) = (self.in_step, node.flag(0) && (self.in_step || node.flag(1)));
                 self.construct(node, uniform);
@@ -121,7 +127,14 @@ impl Code<'_, '_> {
         }
         let is_tail =
             |site: &super::calls::Site| self.recipe.signatures[site.signature].result == self.signature().result;
-        let Some(site) = self.site(node).filter(is_tail) else { return Some(self.leave(node)) };
+        let Some(site) = self.site(node).filter(is_tail) else {
+            let kind = self.signature().result.filter(|_| node.form == Form::Binary && !(node.flag(0) && node.flag(1)));
+            return Some(if let Some(kind) = kind {
+                Jump::Return.with([self.value(node, kind)])
+            } else {
+                self.leave(node)
+            });
+        };
         let tail_call = |code: &mut Self| Some(Jump::Return.with(code.plain_call(node, site)));
         let Some(has_fuel) = self.has_fuel(site) else { return tail_call(self) };
         self.when(has_fuel, tail_call);

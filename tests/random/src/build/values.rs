@@ -165,7 +165,10 @@ impl Code<'_, '_> {
             (Form::Fuel | Form::Counter, _) if !self.uniform || self.signature().in_step => self.fuel,
             (Form::Binary, _) => {
                 let (left, right) = (self.word(node.child(0)), self.word(node.child(1)));
-                match node.pick(&[Some(IAdd), Some(ISub), Some(IMul), Some(BitwiseXor), None]).flatten() {
+                match node
+                    .pick(&[Some(IAdd), Some(IAdd), Some(ISub), Some(IMul), Some(BitwiseXor), Some(BitwiseOr), None])
+                    .flatten()
+                {
                     Some(op) => self.b.binary(op, left, right),
                     None => self.mix(left, right),
                 }

@@ -1,7 +1,7 @@
 //! The passes from a prepared entry point to plain SPIR-V.
 
 use vkfp_ir::report::Report;
-use vkfp_ir::{Functions, Module, Result, lower, opt, text};
+use vkfp_ir::{Error, Functions, Module, Result, Stack, lower, opt, text};
 
 use crate::prepare::{self, Loaded, Prepared, verify};
 use crate::{Input, Options, Output};
@@ -33,14 +33,35 @@ pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
 }
 
 fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)> {
-    let Prepared { mut module, mut report, log, .. } = prepared;
-    let driver = options.profile.driver;
-    lower::check_pointers::run(&mut module);
-    lower::dispatch::run(&mut module, driver.switch_size());
-    if vkfp_ir::analysis::CallGraph::new(&module).cycles().next().is_some() {
-        return Err(vkfp_ir::Error::unsupported("call cycles are not lowered"));
+    let Prepared { mut module, stack, mut report, mut log, .. } = prepared;
+    let (profile, device) = (options.profile, &options.device);
+    if let Stack::Bytes(bytes) = stack
+        && bytes > device.max_stack_size
+    {
+        return Err(Error::limit(format!(
+            "the stack is declared as {bytes} bytes, and maxStackSize is {}",
+            device.max_stack_size
+        )));
     }
-    report.faults.extend(lower::faults::run(&mut module, options.fault_channel, driver.caps_loops()));
+    let leaf_size = profile.driver.switch_size();
+    module.each_function(|_, function| opt::tail_calls::forget(function));
+    lower::check_pointers::run(&mut module);
+    lower::recursion::gather(&mut module, leaf_size, &mut log);
+    let (most_levels, level_budget) = profile.levels();
+    let settings = lower::recursion::Settings {
+        stack,
+        max_stack_size: device.max_stack_size,
+        most_levels,
+        level_budget,
+        leaf_size,
+        subgroup_operations: device.subgroup_operations,
+        quad_operations: device.quad_operations,
+    };
+    lower::recursion::run(&mut module, &settings, &mut report, &mut log)?;
+    verify(&module, "recursion")?;
+    lower::share_calls::run(&mut module, profile.sharing_budget(), &mut log);
+    lower::dispatch::run(&mut module, leaf_size);
+    report.faults.extend(lower::faults::run(&mut module, options.fault_channel, profile.driver.caps_loops()));
     module.each_function(opt::clean);
     verify(&module, "lowering")?;
     report.calls.extend(log.0.into_iter().flatten());

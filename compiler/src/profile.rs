@@ -69,6 +69,27 @@ pub struct Profile {
     pub dispatch: Option<Dispatch>,
 }
 
+impl Profile {
+    /// The most levels that a cycle gets bodies for, and the most nodes in all of them.
+    pub(crate) fn levels(self) -> (u32, u64) {
+        match (self.recursion, self.driver) {
+            (Some(Recursion::Stack), _) => (0, 0),
+            (Some(Recursion::Levels), _) => (33, 1 << 16),
+            (None, Driver::Lavapipe) => (25, 3000),
+            (None, _) => (3, 600),
+        }
+    }
+
+    /// How many nodes the copies of a callee may add before its calls share one.
+    pub(crate) fn sharing_budget(self) -> u64 {
+        match self.dispatch {
+            Some(Dispatch::Shared) => 0,
+            Some(Dispatch::Tree | Dispatch::Waterfall) => u64::MAX,
+            None => 4000,
+        }
+    }
+}
+
 macro_rules! named {
     ($type:ident { $($name:literal => $variant:ident),* }) => {
         impl $type {

@@ -100,6 +100,32 @@ impl<'a> Builder<'a> {
         self.op(spv::Op::Select, self.type_of(then), &[condition, then, otherwise])
     }
 
+    /// A new value with the type, name and decorations of another.
+    pub fn like(&mut self, value: Value) -> Value {
+        self.locals.value_with(self.type_of(value), self.locals.meta(value).cloned())
+    }
+
+    /// Defines `result` as undefined.
+    pub fn leave_undefined(&mut self, result: Value) {
+        let undefined = self.globals.undef(self.type_of(result));
+        self.copy(result, undefined);
+    }
+
+    /// Makes a variable's contents undefined from here on.
+    pub fn start_lifetime(&mut self, variable: Value) {
+        self.define(&[], spv::Op::LifetimeStart, [variable.into(), Operand::Literal(0)]);
+    }
+
+    /// A direct call with new results, not yet pushed.
+    pub fn call(&mut self, callee: crate::FuncId, results: &[Type], arguments: &[Value]) -> Inst {
+        Inst {
+            op: Op::Call { callee, flags: crate::CallFlags::empty() },
+            results: results.iter().map(|&ty| self.locals.value(ty)).collect(),
+            operands: arguments.iter().copied().map(Operand::Value).collect(),
+            location: self.location,
+        }
+    }
+
     /// A subgroup operation whose result has the type of `like`.
     pub fn subgroup(&mut self, op: spv::Op, operands: &[Operand], like: Value) -> Value {
         let scope = self.u32(spv::Scope::Subgroup as u32);

@@ -94,6 +94,21 @@ impl CallGraph {
         reached
     }
 
+    /// The greatest sum along a chain of calls, where each component adds the weight of its first function once.
+    pub fn deepest(&self, weight: impl Fn(FuncId) -> u32) -> u32 {
+        let mut totals = vec![0u32; self.edges.nodes()];
+        for nodes in self.edges.components(self.callees_first().into_iter().map(FuncId::index)) {
+            let own = nodes
+                .iter()
+                .min()
+                .filter(|&&first| first < self.functions)
+                .map_or(0, |&first| weight(FuncId::new(first)));
+            let below = nodes.iter().flat_map(|&node| self.edges.from(node)).map(|next| totals[next]).max();
+            nodes.into_iter().for_each(|node| totals[node] = own.saturating_add(below.unwrap_or(0)));
+        }
+        totals.into_iter().max().unwrap_or(0)
+    }
+
     /// Gives each function `own` joined with the result for all that it can call. By function id.
     pub fn summarize<T: Copy + Default>(&self, own: impl Fn(FuncId) -> T, join: impl Fn(T, T) -> T) -> Vec<T> {
         let mut totals = vec![T::default(); self.edges.nodes()];

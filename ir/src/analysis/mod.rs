@@ -6,6 +6,7 @@ mod divergence;
 mod edges;
 mod families;
 mod flow;
+mod live_variables;
 mod read_only;
 mod summaries;
 
@@ -15,6 +16,7 @@ pub use divergence::Divergence;
 pub use edges::Edges;
 pub use families::{Families, Family};
 pub use flow::{Flow, each_merge};
+pub use live_variables::live_variables;
 pub use read_only::chain_roots;
 pub use read_only::read_only_variables;
 pub use summaries::Summaries;

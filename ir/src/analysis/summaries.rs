@@ -2,35 +2,53 @@
 
 use super::CallGraph;
 use crate::ops::{self, Effects};
-use crate::{FuncId, Function, Globals, Inst, Jump, Module, Op, TypeKind, spv};
+use crate::{FuncId, Globals, Inst, Jump, Locals, Module, Op, TypeKind, spv};
 
 pub struct Summaries {
     effects: Vec<Effects>,
     sizes: Vec<u64>,
+    /// The sum over each target set, once it is known.
+    set_sizes: Vec<Option<u64>>,
 }
 
 impl Summaries {
     /// Needs target sets.
     pub fn new(module: &Module, graph: &CallGraph) -> Self {
         let own = |id: FuncId| {
-            let stops = if graph.is_on_cycle(id) { Effects::STOPS } else { Effects::empty() };
-            own_effects(&module.globals, &module.functions[id]) | stops
+            let function = &module.functions[id];
+            let mut effects = Effects::empty();
+            function.body.each_inst(|inst| effects |= own_effects(&module.globals, &function.locals, inst));
+            let stops = function.body.any_jump(|jump| matches!(jump, Jump::Stop(_) | Jump::Fault(..)));
+            if stops || graph.is_on_cycle(id) { effects | Effects::STOPS } else { effects }
         };
-        let mut this = Self { effects: graph.summarize(own, Effects::union), sizes: vec![0; module.functions.bound()] };
-        let mut set_sizes = vec![None; module.globals.target_set_count()];
-        for id in graph.callees_first() {
-            let mut size = module.functions[id].body.size() as u64;
-            module.functions[id].body.each_inst(|inst| {
-                let callees = || this.size_of_all(module.callees(inst));
-                size = size.saturating_add(match inst.op {
-                    _ if graph.can_return_to(id, inst) => 0,
-                    Op::CallIndirect { targets, .. } => *set_sizes[targets.index()].get_or_insert_with(callees),
-                    _ => callees(),
-                });
-            });
-            this.sizes[id.index()] = size;
-        }
+        let effects = graph.summarize(own, Effects::union);
+        let mut this = Self {
+            effects,
+            sizes: vec![0; module.functions.bound()],
+            set_sizes: vec![None; module.globals.target_set_count()],
+        };
+        graph.callees_first().into_iter().for_each(|id| this.measure(module, graph, id));
         this
+    }
+
+    /// Takes a function's size again. Its callers must not have been measured since it changed.
+    pub fn measure(&mut self, module: &Module, graph: &CallGraph, id: FuncId) {
+        let mut size = module.functions[id].body.size() as u64;
+        module.functions[id].body.each_inst(|inst| {
+            let callees =
+                || module.callees(inst).iter().fold(0u64, |sum, callee| sum.saturating_add(self.sizes[callee.index()]));
+            size = size.saturating_add(match inst.op {
+                _ if graph.can_return_to(id, inst) => 0,
+                Op::CallIndirect { targets, .. } => *self.set_sizes[targets.index()].get_or_insert_with(callees),
+                _ => callees(),
+            });
+        });
+        self.sizes[id.index()] = size;
+    }
+
+    /// The effects of any instruction, a call's callees included.
+    pub fn of(&self, globals: &Globals, locals: &Locals, inst: &Inst) -> Effects {
+        globals.callees(inst).iter().fold(own_effects(globals, locals, inst), |all, &callee| all | self.effects(callee))
     }
 
     pub fn effects(&self, function: FuncId) -> Effects {
@@ -47,23 +65,18 @@ impl Summaries {
     }
 }
 
-fn own_effects(globals: &Globals, function: &Function) -> Effects {
-    let mut effects = Effects::empty();
-    function.body.each_inst(|inst| match inst.op {
-        Op::Call { .. } => {}
-        Op::CallIndirect { targets, .. } if globals[targets].complete => {}
-        Op::CallIndirect { .. } => effects |= Effects::STOPS,
-        _ if needs_uniform_index(globals, function, inst) => effects |= Effects::SUBGROUP,
-        _ => effects |= ops::effects(globals, inst),
-    });
-    if function.body.any_jump(|jump| matches!(jump, Jump::Stop(_) | Jump::Fault(..))) {
-        effects |= Effects::STOPS;
+fn own_effects(globals: &Globals, locals: &Locals, inst: &Inst) -> Effects {
+    match inst.op {
+        Op::Call { .. } => Effects::empty(),
+        Op::CallIndirect { targets, .. } if globals[targets].complete => Effects::empty(),
+        Op::CallIndirect { .. } => Effects::STOPS,
+        _ if needs_uniform_index(globals, locals, inst) => Effects::SUBGROUP,
+        _ => ops::effects(globals, inst),
     }
-    effects
 }
 
 /// Whether the instruction picks a descriptor by an index that the lanes which run it together must agree on.
-fn needs_uniform_index(globals: &Globals, function: &Function, inst: &Inst) -> bool {
+fn needs_uniform_index(globals: &Globals, locals: &Locals, inst: &Inst) -> bool {
     let (true, Some(base), Some(index)) = (inst.op.is_access_chain(), inst.value(0), inst.value(1)) else {
         return false;
     };
@@ -72,7 +85,7 @@ fn needs_uniform_index(globals: &Globals, function: &Function, inst: &Inst) -> b
         variable.meta.has(spv::Decoration::Binding)
             && variable.ty.and_then(|ty| globals.pointee(ty)).is_some_and(is_array)
     };
-    let may_differ = |value| function.locals.has(value, spv::Decoration::NonUniform);
+    let may_differ = |value| locals.has(value, spv::Decoration::NonUniform);
     globals.get(base).is_some_and(is_descriptor_array)
         && index.local().is_some()
         && !may_differ(index)

@@ -2,32 +2,39 @@
 //!
 //! Needs: complete target sets. Keeps: lanes that call one function call it together, and all rejoin after it.
 
-use crate::{Builder, Construct, FuncId, Head, Inst, Jump, Label, Module, Op, Region, Type, Value, spv};
+use crate::{
+    Builder, CallFlags, Construct, FuncId, Function, Globals, Head, Inst, Jump, Label, Module, Op, Region, Type, Value,
+    spv,
+};
 
 /// `leaf_size` is the most cases in one switch.
 pub fn run(module: &mut Module, leaf_size: usize) {
-    module.each_function(|globals, function| {
-        if !function.body.any_inst(|inst| inst.first_argument() == 1) {
-            return;
-        }
-        Builder::rewrite(globals, function, |b, inst| {
-            let (Op::CallIndirect { targets, flags }, Some(pointer)) = (inst.op, inst.value(0)) else {
-                return b.push(inst);
+    module.each_function(|globals, function| calls(globals, function, leaf_size, |_| true));
+}
+
+/// For the indirect calls of one function that `wanted` accepts.
+pub fn calls(globals: &mut Globals, function: &mut Function, leaf_size: usize, wanted: impl Fn(&Inst) -> bool) {
+    if !function.body.any_inst(|inst| inst.first_argument() == 1) {
+        return;
+    }
+    Builder::rewrite(globals, function, |b, inst| {
+        let (Op::CallIndirect { targets, flags }, Some(pointer), true) = (inst.op, inst.value(0), wanted(&inst)) else {
+            return b.push(inst);
+        };
+        let set = &b.globals[targets];
+        let targets: Vec<(u32, FuncId)> = set.keys.iter().copied().zip(set.functions.iter().copied()).collect();
+        let types: Vec<Type> = inst.results.iter().map(|&result| b.type_of(result)).collect();
+        let (label, arguments) = (b.locals.label(), inst.arguments().collect::<Vec<_>>());
+        let body = tree(b, pointer, &targets, leaf_size, &mut |b, callee| {
+            let call = Inst {
+                op: Op::Call { callee, flags: flags & CallFlags::COUNTED },
+                ..b.call(callee, &types, &arguments)
             };
-            let set = &b.globals[targets];
-            let targets: Vec<(u32, FuncId)> = set.keys.iter().copied().zip(set.functions.iter().copied()).collect();
-            let types: Vec<Type> = inst.results.iter().map(|&result| b.type_of(result)).collect();
-            let label = b.locals.label();
-            let body = tree(b, pointer, &targets, leaf_size, &mut |b, callee| {
-                let results = types.iter().map(|&ty| b.locals.value(ty)).collect();
-                let call =
-                    Inst { op: Op::Call { callee, flags }, results, operands: inst.operands[1..].into(), ..inst };
-                let end = Jump::Exit(label).with(call.results.iter().copied());
-                b.push(call);
-                end
-            });
-            b.nodes.push(Construct::new(label, inst.results.to_vec(), Head::Block, vec![body]).into());
+            let end = Jump::Exit(label).with(call.results.iter().copied());
+            b.push(call);
+            end
         });
+        b.nodes.push(Construct::new(label, inst.results.to_vec(), Head::Block, vec![body]).into());
     });
 }
 

@@ -65,13 +65,16 @@ impl DeviceMemory {
     }
 }
 
-/// The operands that a load or a store through a pointer to a word of device memory needs.
-pub const WORD_ALIGNED: [Operand; 2] = [Operand::Literal(spv::MemoryAccess::ALIGNED.bits()), Operand::Literal(4)];
+/// The memory operands that an access to a word needs.
+fn alignment(b: &Builder<'_>, pointer: Value) -> impl Iterator<Item = Operand> + use<> {
+    let is_address = !b.globals.is_handle(b.type_of(pointer));
+    [spv::MemoryAccess::ALIGNED.bits(), 4].into_iter().filter(move |_| is_address).map(Operand::Literal)
+}
 
 pub fn load_word(b: &mut Builder<'_>, pointer: Value) -> Value {
-    b.inst(spv::Op::Load, Type::U32, std::iter::once(pointer.into()).chain(WORD_ALIGNED))
+    b.inst(spv::Op::Load, Type::U32, std::iter::once(pointer.into()).chain(alignment(b, pointer)))
 }
 
 pub fn store_word(b: &mut Builder<'_>, pointer: Value, word: Value) {
-    b.define(&[], spv::Op::Store, [pointer.into(), word.into()].into_iter().chain(WORD_ALIGNED));
+    b.define(&[], spv::Op::Store, [pointer.into(), word.into()].into_iter().chain(alignment(b, pointer)));
 }

@@ -34,10 +34,7 @@ pub fn run(module: &mut Module, log: &mut Log) -> bool {
             match b.globals[targets].functions[..] {
                 [] => {
                     check_pointers::check(b, &inst);
-                    for result in inst.results {
-                        let undefined = b.globals.undef(b.type_of(result));
-                        b.copy(result, undefined);
-                    }
+                    inst.results.iter().for_each(|&result| b.leave_undefined(result));
                 }
                 [callee] => {
                     check_pointers::check(b, &inst);

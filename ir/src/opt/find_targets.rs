@@ -45,7 +45,11 @@ pub fn run(module: &mut Module, may_index: impl Fn(FuncId) -> bool) {
             b.push(inst);
         });
     }
+    forget_unused_signatures(module);
+}
 
+/// Takes the signature from each function that is in no call's target set.
+pub fn forget_unused_signatures(module: &mut Module) {
     let mut used = FxHashSet::default();
     for (_, function) in module.functions.iter() {
         function.body.each_inst(|inst| {

@@ -4,9 +4,7 @@
 
 use crate::analysis::{CallGraph, Summaries};
 use crate::report::Log;
-use crate::{
-    Builder, CallFlags, Construct, FuncId, Function, Head, Inst, Jump, Module, Node, Op, Region, Renaming, spv,
-};
+use crate::{Builder, CallFlags, Construct, FuncId, Function, Head, Inst, Jump, Module, Node, Op, Region, Renaming};
 
 /// A callee of at most this many nodes costs no more than its call.
 const SMALL: u64 = 16;
@@ -15,6 +13,11 @@ const DEEPEST: usize = 48;
 
 /// Inlines small functions and those with one call. Needs target sets. Returns the functions that changed.
 pub fn run(module: &mut Module, log: &mut Log) -> Vec<FuncId> {
+    only(module, log, |_| true)
+}
+
+/// [`run`] for the callees that `may_inline` accepts.
+pub fn only(module: &mut Module, log: &mut Log, may_inline: impl Fn(FuncId) -> bool) -> Vec<FuncId> {
     let graph = CallGraph::new(module);
     let summaries = Summaries::new(module, &graph);
     let mut uses = vec![0u32; module.functions.bound()];
@@ -36,8 +39,8 @@ pub fn run(module: &mut Module, log: &mut Log) -> Vec<FuncId> {
             continue;
         }
         let mut wanted = |callee: FuncId| {
-            absorbed[callee.index()] |= uses[callee.index()] == 1;
-            absorbed[callee.index()] || is_small(callee)
+            absorbed[callee.index()] |= uses[callee.index()] == 1 && may_inline(callee);
+            absorbed[callee.index()] || is_small(callee) && may_inline(callee)
         };
         if into(module, id, log, &mut wanted) {
             changed.push(id);
@@ -103,11 +106,4 @@ pub fn expand(b: &mut Builder<'_>, callee: &Function, call: &Inst) -> Node {
     });
     body.nodes.splice(..0, markers.nodes);
     Construct::new(label, call.results.to_vec(), Head::Block, vec![body]).into()
-}
-
-impl Builder<'_> {
-    /// Makes a variable's contents undefined from here on.
-    pub fn start_lifetime(&mut self, variable: crate::Value) {
-        self.define(&[], spv::Op::LifetimeStart, [variable.into(), crate::Operand::Literal(0)]);
-    }
 }

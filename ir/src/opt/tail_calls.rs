@@ -8,7 +8,7 @@ use crate::analysis::chain_roots;
 use crate::{CallFlags, End, Function, Globals, Jump, Label, Node, Region, Value, spv};
 
 pub fn run(globals: &Globals, function: &mut Function) {
-    return_early(&mut function.body, &mut FxHashMap::default());
+    return_at_once(function);
     let roots = chain_roots(function);
     let lends_local = |argument: Value| {
         globals.storage_class(function.locals.type_of(globals, argument)) == Some(spv::StorageClass::Function)
@@ -23,6 +23,15 @@ pub fn run(globals: &Globals, function: &mut Function) {
             }
         }
     });
+}
+
+pub fn return_at_once(function: &mut Function) {
+    return_early(&mut function.body, &mut FxHashMap::default());
+}
+
+/// For a pass that may put code after a tail call.
+pub fn forget(function: &mut Function) {
+    function.body.each_inst_mut(|inst| inst.op.set_flag(CallFlags::TAIL, false));
 }
 
 /// `returning` gives, for a construct after which the function only returns, its results and that return.

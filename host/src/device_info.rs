@@ -73,7 +73,7 @@ impl DeviceInfo {
             let mut features = Features::default();
             let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
             let mut driver = vk::PhysicalDeviceDriverProperties::default();
-            let mut feature_chain = features.chain(properties.api_version);
+            let mut feature_chain = features.chain(instance.usable_version(properties.api_version));
             let mut property_chain = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup);
             if properties.api_version >= vk::API_VERSION_1_2 {
                 property_chain = property_chain.push_next(&mut driver);

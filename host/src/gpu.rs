@@ -105,8 +105,11 @@ impl Gpu {
         let mut ours = ours.map(|ours| ours.features.fault_query(options.fault_query));
         require(ours.is_some() || !options.fault_query, || format!("{} has no fault query", info.name))?;
 
-        let mut chain =
-            more.iter_mut().fold(features.chain(info.properties.api_version), |chain, next| chain.push_next(next));
+        let mut chain = more
+            .iter_mut()
+            .fold(features.chain(instance.usable_version(info.properties.api_version)), |chain, next| {
+                chain.push_next(next)
+            });
         if let Some(ours) = &mut ours {
             names.push(EXTENSION_NAME.as_ptr());
             chain = chain.push_next(ours);

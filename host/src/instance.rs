@@ -30,6 +30,7 @@ pub struct Instance(Arc<Shared>);
 
 struct Shared {
     raw: ash::Instance,
+    api_version: u32,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     log: Arc<Log>,
 }
@@ -103,7 +104,7 @@ impl Instance {
         // SAFETY: all that the structures point at outlives the calls, and `Shared` keeps the log.
         unsafe {
             let raw = explain(&log, "vkCreateInstance", entry.create_instance(&info, None))?;
-            let mut shared = Shared { raw, messenger: None, log };
+            let mut shared = Shared { raw, api_version, messenger: None, log };
             let debug = ext::debug_utils::Instance::new(entry, &shared.raw);
             let messenger = debug.create_debug_utils_messenger(&shared.log.messenger_info(), None);
             shared.messenger = Some((debug, explain(&shared.log, "vkCreateDebugUtilsMessengerEXT", messenger)?));
@@ -113,6 +114,11 @@ impl Instance {
 
     pub fn raw(&self) -> &ash::Instance {
         &self.0.raw
+    }
+
+    /// The version of Vulkan that may be used on a device of this version.
+    pub(crate) fn usable_version(&self, of_device: u32) -> u32 {
+        self.0.api_version.min(of_device)
     }
 
     /// Turns a raw command's result into this crate's, with the messages that explain a failure.

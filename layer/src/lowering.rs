@@ -51,6 +51,14 @@ impl Cache {
         lock(&self.0).values().map(|entry| entry.source.clone()).collect()
     }
 
+    /// Whether some stage of this source compiled.
+    pub fn vouches_for(&self, source: &Source) -> bool {
+        let entries = lock(&self.0);
+        entries
+            .values()
+            .any(|entry| entry.source.digest == source.digest && matches!(entry.compiled.get(), Some(Ok(_))))
+    }
+
     fn entry(&self, key: Digest, source: &Arc<Source>) -> Arc<Entry> {
         let mut entries = lock(&self.0);
         let new = || Arc::new(Entry { source: source.clone(), compiled: OnceLock::new() });

@@ -96,8 +96,11 @@ pub unsafe fn create(
     out.write(vk::ShaderModule::null());
     let refuse = |error| device.refuse(format_args!("shader module: {error}"));
     let Some(source) = source_of(device, info).map_err(refuse)? else { return below(info).result() };
-    lowering::dump_input(device, &source);
-    vkfp_compiler::check(&source.words).map_err(refuse)?;
+    // Many programs make a module anew for each pipeline.
+    if !device.cache.vouches_for(&source) {
+        lowering::dump_input(device, &source);
+        vkfp_compiler::check(&source.words).map_err(refuse)?;
+    }
     below(&info.code(&PLACEHOLDER)).result()?;
     device.modules.insert(*out, Arc::new(source));
     Ok(())

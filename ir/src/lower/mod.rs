@@ -1,13 +1,13 @@
 //! Passes that turn calls into what a target can run.
 
-mod accumulate;
+pub mod accumulate;
 pub mod check_pointers;
 pub mod count_calls;
 pub mod dispatch;
 pub mod faults;
 mod frames;
-mod levels;
-mod merge_cycle;
+pub mod levels;
+pub mod merge_cycle;
 pub mod numbering;
 pub mod recursion;
 mod registers;
@@ -17,6 +17,6 @@ mod stack_loop;
 pub mod stages;
 mod status;
 mod steps;
-mod tail_loop;
+pub mod tail_loop;
 pub mod waterfall;
 mod words;

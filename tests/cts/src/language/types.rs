@@ -145,6 +145,14 @@ impl Type {
         matches!(self, Self::Array(..) | Self::Tuple(_))
     }
 
+    pub fn holds_function_pointer(&self) -> bool {
+        match self {
+            Self::Tuple(members) => members.iter().any(Self::holds_function_pointer),
+            Self::Array(element, _) => element.holds_function_pointer(),
+            _ => matches!(self, Self::Function(_)),
+        }
+    }
+
     /// How many members or elements there are; 0 for a scalar.
     pub fn part_count(&self) -> u32 {
         match self {

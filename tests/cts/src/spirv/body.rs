@@ -94,7 +94,11 @@ impl<'w, 'a> Body<'w, 'a> {
         let [start] = self.labels();
         self.start(start);
         for (global, &argument) in self.writer.kernel_arguments().into_iter().zip(arguments) {
-            let pointer = if is_kernel_entry { self.receive_argument(global, argument) } else { argument };
+            let mut pointer = argument;
+            if is_kernel_entry {
+                pointer = self.receive_argument(global, argument);
+                pointer = self.recast(global, pointer, &self.writer.passed_pointer_type(global));
+            }
             self.arguments.insert(global, pointer);
         }
         if self.writer.request.control.is_none() {
@@ -126,6 +130,12 @@ impl<'w, 'a> Body<'w, 'a> {
             );
         }
         argument
+    }
+
+    /// Between the two types that the pointer to a kernel's argument can have.
+    pub fn recast(&mut self, global: usize, pointer: Id, ty: &Type) -> Id {
+        let types_differ = self.writer.request.program.globals[global].ty.holds_function_pointer();
+        if types_differ { self.value(Op::Bitcast, ty, &[pointer]) } else { pointer }
     }
 
     fn markers(&mut self, function: &Function, index: usize) {

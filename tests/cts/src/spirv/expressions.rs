@@ -62,7 +62,7 @@ impl Body<'_, '_> {
 
     fn global(&mut self, index: usize) -> Id {
         if let Some(&pointer) = self.arguments.get(&index) {
-            return pointer;
+            return self.recast(index, pointer, &self.writer.global_pointer_type(index));
         }
         let (global, variable) = (&self.writer.request.program.globals[index], self.writer.variable(index));
         if !global.space.is_filled_by_host() {

@@ -146,8 +146,14 @@ impl Writer<'_> {
         global.ty.clone().pointer(global.space)
     }
 
+    /// No function type can name itself, so memory that holds function pointers is passed as words.
+    pub(super) fn passed_pointer_type(&self, index: usize) -> Type {
+        let global = &self.request.program.globals[index];
+        if global.ty.holds_function_pointer() { Type::U32 } else { global.ty.clone() }.pointer(global.space)
+    }
+
     pub(super) fn parameter_types(&self, signature: &Signature) -> Vec<Type> {
-        let arguments = self.kernel_arguments().into_iter().map(|index| self.global_pointer_type(index));
+        let arguments = self.kernel_arguments().into_iter().map(|index| self.passed_pointer_type(index));
         signature.parameters.iter().cloned().chain(arguments).collect()
     }
 

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use ash::prelude::VkResult;
 use ash::vk;
 
+use crate::chain::Arena;
 use crate::hooks::{Allocator, InstanceCommands};
 use crate::loader::{self, dispatch_key};
 use crate::messages::Log;
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 use crate::table::Table;
 
 /// Lowered code uses subgroups and device addresses, so the driver is asked for this version at least.
@@ -44,7 +45,12 @@ pub unsafe fn create(info: vk::InstanceCreateInfo<'_>, allocator: Allocator, out
     application.api_version = application.api_version.max(WANTED_VERSION);
     let create = get_proc_addr(vk::Instance::null(), c"vkCreateInstance".as_ptr()).ok_or(failed)?;
     let create = transmute::<unsafe extern "system" fn(), vk::PFN_vkCreateInstance>(create);
-    create(&if off { info } else { info.application_info(&application) }, allocator, out).result()?;
+    let (mut info, mut arena) = (info, Arena::default());
+    if !off {
+        info.p_application_info = &application;
+        settings::consume(&mut arena, &mut info.p_next)?;
+    }
+    create(&info, allocator, out).result()?;
 
     let handle = *out;
     let instance = Instance {

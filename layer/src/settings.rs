@@ -4,10 +4,12 @@ use std::ffi::{OsStr, OsString, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use ash::prelude::VkResult;
 use ash::vk::{self, LayerSettingTypeEXT as Type};
 use vkfp_compiler::{Device, Dispatch, Driver, Recursion, Stack};
 
-use crate::{chain, raw};
+use crate::chain::{self, Arena};
+use crate::raw;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Backend {
@@ -125,12 +127,28 @@ fn backend(text: &str) -> Result<Backend, String> {
     }
 }
 
-unsafe fn chained(head: *const c_void) -> Result<Vec<Entry>, String> {
+unsafe fn of_all_layers<'a>(head: *const c_void) -> impl Iterator<Item = &'a vk::LayerSettingEXT<'a>> {
     let infos = chain::nodes(head)
         .filter(|&node| (*node).s_type == vk::StructureType::LAYER_SETTINGS_CREATE_INFO_EXT)
         .map(|node| &*node.cast::<vk::LayerSettingsCreateInfoEXT>());
-    let settings = infos.flat_map(|info| raw::slice(info.p_settings, info.setting_count));
-    let ours = settings.filter(|setting| raw::c_str(setting.p_layer_name) == vkfp_api::LAYER_NAME);
+    infos.flat_map(|info| raw::slice(info.p_settings, info.setting_count))
+}
+
+unsafe fn is_ours(setting: &vk::LayerSettingEXT<'_>) -> bool {
+    raw::c_str(setting.p_layer_name) == vkfp_api::LAYER_NAME
+}
+
+/// Takes the settings out of the chain unless another layer has some. Old validation layers object to the structure.
+pub unsafe fn consume(arena: &mut Arena, head: &mut *const c_void) -> VkResult<()> {
+    let only_ours = of_all_layers(*head).all(|setting| is_ours(setting));
+    while only_ours && chain::find::<vk::LayerSettingsCreateInfoEXT>(*head).is_some() {
+        arena.remove::<vk::LayerSettingsCreateInfoEXT>(head)?;
+    }
+    Ok(())
+}
+
+unsafe fn chained(head: *const c_void) -> Result<Vec<Entry>, String> {
+    let ours = of_all_layers(head).filter(|setting| is_ours(setting));
     ours.map(|setting| {
         let name = raw::c_str(setting.p_setting_name).to_string_lossy().into_owned();
         let label = format!("the layer setting `{name}`");

@@ -54,8 +54,13 @@ fn a_batch_goes_on_after_a_refusal() {
     });
 }
 
-/// Makes a library of each part, then links them. The libraries are gone before the pipeline runs.
-fn link_from_libraries(gpu: &Gpu, whole: vk::GraphicsPipelineCreateInfo<'_>, optimize: bool) -> Created {
+/// Makes a library of each part, then links them.
+fn link_from_libraries(
+    gpu: &Gpu,
+    whole: vk::GraphicsPipelineCreateInfo<'_>,
+    optimize: bool,
+    libraries: &mut [vk::Pipeline; 4],
+) -> Created {
     let create = |info| unsafe { gpu.raw().create_graphics_pipelines(NO_CACHE, &[info], None) };
     let stages = unsafe { std::slice::from_raw_parts(whole.p_stages, 2) };
     let parts = [
@@ -67,14 +72,11 @@ fn link_from_libraries(gpu: &Gpu, whole: vk::GraphicsPipelineCreateInfo<'_>, opt
     let mut parts =
         parts.map(|(part, stages)| (vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(part), stages));
     let flags = Flags::LIBRARY_KHR | Flags::RETAIN_LINK_TIME_OPTIMIZATION_INFO_EXT;
-    let libraries =
+    *libraries =
         parts.each_mut().map(|(part, stages)| create(whole.flags(flags).stages(stages).push_next(part)).unwrap()[0]);
-    let mut list = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
+    let mut list = vk::PipelineLibraryCreateInfoKHR::default().libraries(libraries);
     let flags = if optimize { Flags::LINK_TIME_OPTIMIZATION_EXT } else { Flags::empty() };
-    let linked =
-        create(vk::GraphicsPipelineCreateInfo::default().flags(flags).layout(whole.layout).push_next(&mut list));
-    libraries.into_iter().for_each(|library| unsafe { gpu.raw().destroy_pipeline(library, None) });
-    linked
+    create(vk::GraphicsPipelineCreateInfo::default().flags(flags).layout(whole.layout).push_next(&mut list))
 }
 
 #[test]
@@ -86,7 +88,10 @@ fn graphics_pipeline_libraries() {
         let work = Work::new(&open(Options { fault_query: true, ..options }));
         for optimize in [false, true] {
             let stages = [stage(&work.gpu, "vert").max_depth(100), stage(&work.gpu, "frag")];
-            let link = |whole: vk::GraphicsPipelineCreateInfo<'_>| link_from_libraries(&work.gpu, whole, optimize);
+            let mut libraries = Default::default();
+            let link = |whole: vk::GraphicsPipelineCreateInfo<'_>| {
+                link_from_libraries(&work.gpu, whole, optimize, &mut libraries)
+            };
             let pipeline = work.gpu.graphics_by(&stages, &work.bindings, Raster::triangles(FORMAT), link).unwrap();
             drop(stages);
             work.set_input(7, NULL);
@@ -105,6 +110,7 @@ fn graphics_pipeline_libraries() {
             pipeline.draw(&work.bindings, &work.target, 3, &[]).unwrap();
             let (_, message) = work.gpu.take_fault().unwrap().unwrap();
             assert!(message.contains("work.glsl:"), "{message}");
+            libraries.into_iter().for_each(|library| unsafe { work.gpu.raw().destroy_pipeline(library, None) });
         }
     });
 }

@@ -41,7 +41,8 @@ pub fn needs_lowering(module: &[u32]) -> Result<bool> {
     }
     let defined = |id: &u32| calls.index_of.contains_key(id);
     if in_function || calls.starts.is_empty() || !entry_points.iter().chain(&calls.callees).all(defined) {
-        return Err(Error::invalid("the module is cut short: a function is missing or has no end"));
+        let error = Error::invalid("the module is cut short: a function is missing or has no end");
+        return Err(error.at(format!("word {}", module.len())));
     }
     Ok(needed || calls.has_cycle())
 }

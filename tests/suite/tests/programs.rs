@@ -13,8 +13,8 @@ const EXTENSION: &str = "VK_VKFP_function_pointers";
 const BY_NAME: (&str, &str) = ("VK_INSTANCE_LAYERS", "VK_LAYER_VKFP_function_pointers");
 const ENABLE: (&str, &str) = ("VKFP_ENABLE", "1");
 
-/// vkcube's last frame stays on the screen, since its window is never closed.
-const KEEP_WINDOW: &str = "#include <unistd.h>\nvoid xcb_destroy_window(void) { write(1, \"drawn\\n\", 6); pause(); }";
+/// Holds vkcube where it starts to shut down, so that its frame reaches the screen and stays there.
+const KEEP_WINDOW: &str = "#include <unistd.h>\nvoid vkDeviceWaitIdle(void) { write(1, \"drawn\\n\", 6); pause(); }";
 
 #[test]
 fn vulkaninfo_lists_the_extension_only_when_the_layer_is_on() {
@@ -42,7 +42,7 @@ fn vkcube_draws_the_same_frame() {
     process::output(Command::new("cc").args(["-w", "-shared", "-fPIC", "-o"]).args([&library, &source])).unwrap();
     for driver in [Driver::Lavapipe, Driver::Lavapipe22] {
         in_every_mode(driver, program(Toolset::VulkanTools, "vkcube"), |mut command, screen| {
-            let mut cube = Running::start(command.args(["--c", "5"]).env("LD_PRELOAD", &library));
+            let mut cube = Running::start(command.args(["--c", "1"]).env("LD_PRELOAD", &library));
             assert_eq!(cube.line(), "drawn");
             screen.picture_of(cube)
         });

@@ -3,6 +3,7 @@
 #include "common.glsl"
 
 const uint primes[8] = {2u, 3u, 5u, 7u, 11u, 13u, 17u, 19u};
+const float weights[5] = {0.1, 2.5, -3.7, 1e9, 0.003};
 
 uint collatz(uint n) {
     for (uint steps = 0u; steps < 40u; steps++) {
@@ -24,7 +25,7 @@ void work(uint a, uint b, uint c) {
         }
         if (sum > 150u) break;
     }
-    put(sum); put(seen);
+    put(sum); put(seen); put(weights[a % 5u]);
     switch (c % 6u) {
         case 0u: sum += a;
         case 1u: sum ^= b; break;

@@ -24,7 +24,7 @@ struct Outcome {
 }
 
 /// A line of `VKFP_GPU_COUNTS`.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
 pub struct Counts {
     pub instructions: u64,
     pub scratch: u64,

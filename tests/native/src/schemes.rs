@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use vkfp_bench::measure::{self, Effort};
-use vkfp_bench::{CASES, Modules};
+use vkfp_bench::{CASES, Modules, Set};
 use vkfp_native::llvm::Target;
 use vkfp_suite::host::Options;
 use vkfp_suite::scratch;
@@ -22,9 +22,11 @@ pub fn print(target: Target, only: &str) {
     println!("| Program | Form | Coherent | Divergent | VGPRs | Scratch, bytes | Code, bytes |");
     println!("|---|---|--:|--:|--:|--:|--:|");
     let mut programs = vkfp_bench::programs();
-    programs.retain(|program| program.name.contains(only) && !program.natural.is_fragment());
+    programs
+        .retain(|program| program.name.contains(only) && program.set != Set::Kernels && !program.natural.is_fragment());
     for program in programs {
         let schemes = if program.recursive { RECURSION } else { DISPATCH };
+        let mut default = None;
         for &(setting, value) in [DEFAULT].iter().chain(schemes).chain([&NATIVE]) {
             let outcome = run(target, &program.name, setting, value);
             let Ok([twin, ours]) = outcome.inspect_err(|error| eprintln!("{}, {value}: {error:#}", program.name))
@@ -34,8 +36,17 @@ pub fn print(target: Target, only: &str) {
             if (setting, value) == DEFAULT {
                 print_row(&program.name, "by hand", twin.each_ref().map(|one| one.instructions.to_string()), &twin[0]);
             }
+            // A scheme that changes nothing gets no row.
+            if *default.get_or_insert(ours) == ours && (setting, value) != DEFAULT {
+                continue;
+            }
             let ratios = [0, 1].map(|case| ours[case].instructions as f64 / twin[case].instructions as f64);
-            print_row("", value, ratios.map(|ratio| format!("{ratio:.2}x")), &ours[0]);
+            print_row(
+                "",
+                if (setting, value) == DEFAULT { "default" } else { value },
+                ratios.map(|ratio| format!("{ratio:.2}x")),
+                &ours[0],
+            );
         }
     }
 }

@@ -35,7 +35,8 @@ impl Location {
     fn in_buffer(wave: &Wave, descriptor: Register, offset: u64) -> Result<Self> {
         let (base, size) = (wave.scalar(descriptor, 64), wave.scalar(descriptor + 2, 32));
         let settings = wave.scalar(descriptor + 3, 32);
-        if size != 0 && (base >> 48 != 0 || settings >> 28 != 3) {
+        // ACO's descriptors for constant data hold a whole address, whose sign bits fill the stride.
+        if size != 0 && (!matches!(base >> 48, 0 | 0xffff) || settings >> 28 != 3) {
             return Err(format!("{} holds no raw buffer descriptor", register_name(descriptor)));
         }
         Ok(Self { address: (base & ADDRESS_MASK) + offset, available: size.saturating_sub(offset) })

@@ -47,7 +47,7 @@ pub struct Data {
     pub align: u32,
     /// Declared `const`.
     pub constant: bool,
-    /// Declared, but defined in no module.
+    /// Declared, but defined in no module, as a built-in is.
     pub imported: bool,
     /// Its first bytes; the rest are zero.
     pub bytes: Vec<u8>,
@@ -212,13 +212,15 @@ impl Constants {
         let pointee = if is_argument { Type::U32 } else { globals.pointee(pointer).unwrap_or(Type::VOID) };
         let shape = self.layout.shape(globals, pointee)?;
         let linkage = global.meta.find(None, spv::Decoration::LinkageAttributes).and_then(|it| it.operands.last());
+        let class = globals.storage_class(pointer).unwrap_or(StorageClass::CrossWorkgroup);
         let mut data = Data {
             name: global.meta.name.clone().unwrap_or_default(),
-            class: globals.storage_class(pointer).unwrap_or(StorageClass::CrossWorkgroup),
+            class,
             size: shape.size,
             align: global.meta.literal(spv::Decoration::Alignment).unwrap_or(1).max(shape.align),
             constant: global.meta.has(spv::Decoration::Constant),
-            imported: linkage == Some(&Operand::Literal(spv::LinkageType::Import as u32)),
+            imported: linkage == Some(&Operand::Literal(spv::LinkageType::Import as u32))
+                || class == StorageClass::Input,
             bytes: Vec::new(),
             pointers: BTreeMap::new(),
         };

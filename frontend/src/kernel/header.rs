@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use vkfp_ir::spv::{self, Capability, Op::*, StorageClass};
-use vkfp_ir::{Global, GlobalId, Module, Type, TypeKind};
+use vkfp_ir::{Global, GlobalId, Inst, Module, Op, Type, TypeKind};
 
 use super::flat;
 
@@ -24,6 +24,24 @@ pub fn rewrite(module: &mut Module, inherited: usize) {
             module.globals.replace(id, Global::new(Undef, Some(Type::U32), []));
         }
     }
+}
+
+fn subgroup_capabilities(inst: &Inst) -> Option<[Capability; 2]> {
+    let Op::Spv(op) = inst.op else { return None };
+    let within = |first: spv::Op, last: spv::Op| (first as u32..=last as u32).contains(&(op as u32));
+    let own = match op {
+        GroupNonUniformElect => Capability::GroupNonUniform,
+        GroupNonUniformShuffle | GroupNonUniformShuffleXor => Capability::GroupNonUniformShuffle,
+        GroupNonUniformShuffleUp | GroupNonUniformShuffleDown => Capability::GroupNonUniformShuffleRelative,
+        _ if within(GroupNonUniformAll, GroupNonUniformAllEqual) => Capability::GroupNonUniformVote,
+        _ if within(GroupNonUniformBroadcast, GroupNonUniformBallotFindMSB) => Capability::GroupNonUniformBallot,
+        _ if !within(GroupNonUniformIAdd, GroupNonUniformLogicalXor) => return None,
+        _ if inst.literal(1) == Some(spv::GroupOperation::ClusteredReduce as u32) => {
+            Capability::GroupNonUniformClustered
+        }
+        _ => Capability::GroupNonUniformArithmetic,
+    };
+    Some([Capability::GroupNonUniform, own])
 }
 
 fn capabilities(module: &Module) -> IndexSet<Capability> {
@@ -51,6 +69,7 @@ fn capabilities(module: &Module) -> IndexSet<Capability> {
         function.params.iter().copied().for_each(&mut note);
         function.body.each_use(&mut note);
         function.body.each_node(&mut |node| node.results().iter().copied().for_each(&mut note));
+        function.body.each_inst(|inst| needed.extend(subgroup_capabilities(inst).into_iter().flatten()));
         let is_wide = |value| matches!(kind(value), TypeKind::Int { width: 64, .. });
         if function.body.any_inst(|inst| flat::is_atomic(inst.op) && inst.result().is_some_and(is_wide)) {
             needed.insert(Capability::Int64Atomics);

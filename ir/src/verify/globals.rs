@@ -72,6 +72,8 @@ fn check_references(module: &Module, id: GlobalId, global: &Global, depths: &[u3
         }
         match operand.global() {
             Some(other) if other < id => depth = depth.max(depths[other.index()] + 1),
+            // A kernel's initializers may form cycles.
+            Some(_) if global.op == spv::Op::Variable && module.capabilities.contains(&spv::Capability::Kernel) => {}
             Some(_) => require!(global.op == spv::Op::TypePointer, "it names a global that is not yet declared"),
             None => {}
         }

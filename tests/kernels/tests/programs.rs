@@ -10,7 +10,7 @@ use vkfp_suite::{Llvm, Source, Toolset, on, once, open, scratch, workspace};
 
 use crate::harness::{Build, assert_no_failures, builds, difference, drivers, run};
 
-pub fn programs() -> Vec<PathBuf> {
+fn programs() -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = fs::read_dir("programs").unwrap().map(|entry| entry.unwrap().path()).collect();
     let only = std::env::var("VKFP_TEST_PROGRAM").unwrap_or_default();
     paths.retain(|path| path.extension().is_some_and(|end| end != "h") && path.to_string_lossy().contains(&only));
@@ -18,7 +18,7 @@ pub fn programs() -> Vec<PathBuf> {
     paths
 }
 
-pub fn input() -> Vec<u32> {
+fn input() -> Vec<u32> {
     let mut random = fastrand::Rng::with_seed(4);
     (0..1024).map(|_| random.u32(..)).collect()
 }
@@ -37,7 +37,7 @@ fn cpu_object(source: &Path) -> PathBuf {
 }
 
 /// What each program leaves in the buffer on the CPU.
-pub fn expected(programs: &[PathBuf]) -> Vec<Vec<u32>> {
+fn expected(programs: &[PathBuf]) -> Vec<Vec<u32>> {
     let runtime = ["cpu/main.c", "cpu/builtins.cl"].map(|source| cpu_object(Path::new(source)));
     let (executable, words) = (scratch().join("program"), scratch().join("input"));
     fs::write(&words, bytemuck::cast_slice(&input())).unwrap();

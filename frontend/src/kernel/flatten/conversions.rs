@@ -29,7 +29,7 @@ pub fn convert<'e>(site: Site<'_, 'e>, op: spv::Op) -> Lowered<Parts<'e>> {
                     Some(Rounding::RTN) => x.glsl(Glsl::Floor),
                     _ => x,
                 };
-                if saturates { saturated(whole, op == ConvertFToS, ty) } else { whole.convert(op, ty) }
+                if saturates { saturated(whole, op == ConvertFToS, ty) } else { convert_exactly(whole, op, ty) }
             }
             SatConvertSToU => integers::saturate(x, true, false, width),
             SatConvertUToS => integers::saturate(x, false, true, width),
@@ -40,6 +40,11 @@ pub fn convert<'e>(site: Site<'_, 'e>, op: spv::Op) -> Lowered<Parts<'e>> {
     site.numbers(0)?.into_iter().zip(site.results).map(component).collect()
 }
 
+/// Otherwise Mesa takes a conversion there and back for none at all.
+fn convert_exactly(x: Expr<'_>, op: spv::Op, ty: Type) -> Expr<'_> {
+    if x.ty() == ty { x } else { floats::exact(x.convert(op, ty)) }
+}
+
 /// Rounds once, by way of a float that is rounded to odd.
 pub fn to_half_from(x: Expr<'_>, op: spv::Op, rounding: Rounding) -> Expr<'_> {
     let single = x.code.float_type(32);
@@ -48,17 +53,17 @@ pub fn to_half_from(x: Expr<'_>, op: spv::Op, rounding: Rounding) -> Expr<'_> {
     }
     let cut = to_float(x, op, single, Rounding::RTZ);
     let odd = (cut.as_int() | 1).bitcast(single);
-    floats::to_half(cut.unless(cut.convert(FConvert, x.ty()).differs(x), odd), rounding)
+    floats::to_half(cut.unless(convert_exactly(cut, FConvert, x.ty()).differs(x), odd), rounding)
 }
 
 /// Rounds to the nearest, and steps back where that went the wrong way.
 fn to_float(x: Expr<'_>, op: spv::Op, ty: Type, rounding: Rounding) -> Expr<'_> {
-    let nearest = x.convert(op, ty);
+    let nearest = convert_exactly(x, op, ty);
     if rounding == Rounding::RTE || op == FConvert && nearest.width() >= x.width() {
         return nearest;
     }
     let (above, below) = if op == FConvert {
-        let back = nearest.convert(FConvert, x.ty());
+        let back = convert_exactly(nearest, FConvert, x.ty());
         (back.gt(x), back.lt(x))
     } else {
         let signed = op == ConvertSToF;
@@ -83,6 +88,6 @@ fn range_end(width: u32, signed: bool) -> f64 {
 fn saturated(x: Expr<'_>, signed: bool, ty: Type) -> Expr<'_> {
     let width = x.code.width(ty);
     let (end, (least, greatest)) = (range_end(width, signed), integers::range(width, signed));
-    let plain = x.convert(if signed { ConvertFToS } else { ConvertFToU }, ty);
+    let plain = convert_exactly(x, if signed { ConvertFToS } else { ConvertFToU }, ty);
     plain.unless(x.ge(end), greatest).unless(x.le(if signed { -end } else { 0.0 }), least).unless(x.test(IsNan), 0)
 }

@@ -9,6 +9,7 @@ mod composites;
 mod conversions;
 mod elementary;
 mod floats;
+mod groups;
 mod imports;
 mod integers;
 mod opencl;
@@ -37,7 +38,7 @@ pub fn run(module: &mut Module, constants: &mut Constants) -> Result<()> {
     let imported = module.functions.iter().filter(|(_, function)| function.imported);
     let imports = imported.map(|(id, function)| (id, function.name.clone())).collect();
     let mut flattener =
-        Flattener { constants, imports, variables: FxHashMap::default(), structs: FxHashMap::default() };
+        Flattener { constants, imports, variables: FxHashMap::default(), structs: FxHashMap::default(), scratch: None };
     for (_, function) in module.functions.iter_mut() {
         if function.imported {
             define_import(&mut module.globals, function);
@@ -74,6 +75,8 @@ struct Flattener<'a> {
     variables: FxHashMap<Value, Value>,
     /// One struct for each list of erased members.
     structs: FxHashMap<Vec<Type>, Type>,
+    /// The local memory of the workgroup functions.
+    scratch: Option<Value>,
 }
 
 /// An instruction being flattened.
@@ -276,6 +279,9 @@ impl Flattener<'_> {
             Any | All | Dot | VectorTimesScalar => composites::arithmetic(site, op),
             ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert | SatConvertSToU
             | SatConvertUToS => conversions::convert(site, op),
+            _ if within(GroupAsyncCopy, GroupSMax) || within(GroupNonUniformElect, GroupNonUniformLogicalXor) => {
+                self.group(site, op)
+            }
             ControlBarrier | MemoryBarrier => atomics::barrier(site, op),
             AtomicFlagTestAndSet | AtomicFlagClear => atomics::atomic(site, op),
             _ if flat::is_atomic(site.inst.op) => atomics::atomic(site, op),
@@ -326,7 +332,6 @@ fn scalar<'e>(site: Site<'_, 'e>, op: spv::Op, ty: Type, operands: &[Expr<'e>]) 
         (BitwiseAnd, &[x, y]) => x & y,
         (BitwiseOr, &[x, y]) => x | y,
         (BitwiseXor, &[x, y]) => x ^ y,
-        // OpSMod is left to drivers in no form: Vulkan does not define either remainder for negative operands.
         (SRem, &[x, y]) => integers::signed_remainder(x, y),
         (SMod, &[x, y]) => {
             let rest = integers::signed_remainder(x, y);

@@ -179,8 +179,10 @@ pub enum Op {
     Reload,
     /// Moves the slot in `offset` to this one.
     MoveSlot(Bank, u32),
-    /// Waits for the stores that are under way, and for loads too.
+    /// Waits for the LDS accesses that are under way, and with an `offset` of 1 for those to buffers too.
     Fence,
+    /// Waits for the loads that are under way, so that the loop after it need not in every turn.
+    Drain,
     Label(Symbol),
 }
 
@@ -203,6 +205,8 @@ pub struct Inst {
     pub neg: u8,
     pub abs: u8,
     pub clamp: bool,
+    /// Its result is read twice, and no more.
+    pub read_twice: bool,
     /// It must round on its own.
     pub exact: bool,
     pub coherence: Coherence,
@@ -225,6 +229,7 @@ impl Inst {
             neg: 0,
             abs: 0,
             clamp: false,
+            read_twice: false,
             exact: false,
             coherence: Coherence::Wave,
         }

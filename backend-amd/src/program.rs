@@ -148,7 +148,19 @@ fn plan<'a>(
             .globals
             .iter()
             .any(|(_, global)| global.meta.decorations.iter().any(|decoration| is_shared(decoration.kind)));
-    Ok(Plan { module, entry, interface, needs, divergence, allocatable, conventions, trampolines, statics, coherent })
+    Ok(Plan {
+        module,
+        entry,
+        interface,
+        needs,
+        divergence,
+        allocatable,
+        conventions,
+        trampolines,
+        counts_depth: matches!(settings.stack, Stack::Depth(_)),
+        statics,
+        coherent,
+    })
 }
 
 fn first_free_sgpr(interface: &Interface) -> Result<u16> {

@@ -4,8 +4,8 @@
 //! |---|---|
 //! | from `s0` | What the driver passes; never changed |
 //! | up to `s63` | Allocated; arguments and results come first |
-//! | `s64`–`s93` | Descriptors and push constants, loaded once |
-//! | `s94`–`s105` | The constants below |
+//! | `s64`–`s91` | Descriptors and push constants, loaded once |
+//! | `s92`–`s105` | The constants below |
 //! | from `v0` | Allocated; `v0` keeps the local invocation id if a callee reads it |
 //! | after those | Wave registers, which are written in inactive lanes too and never hold a lane's own values |
 
@@ -30,7 +30,9 @@ impl Bank {
 pub struct Reg(pub u16);
 
 pub const ALLOCATED_SGPRS: u16 = 64;
-pub const PINNED: Range<u16> = 64..94;
+pub const PINNED: Range<u16> = 64..92;
+/// A pair: the lanes that have not faulted.
+pub const ALIVE: Reg = Reg(92);
 /// By bank: what breaks a cycle of moves, and after it what carries a value from one slot to another.
 pub const SHUFFLE: [Reg; 2] = [Reg(94), Reg::wave(0)];
 /// A pair: the address of the constant data. Its high half is that of every address in the code's window.

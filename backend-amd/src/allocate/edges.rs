@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Allocator;
-use super::file::Seat;
+use super::file::{File, Seat};
 use super::moves::Home;
 use crate::mir::Temp;
 use crate::registers::{Clobbers, LINK};
@@ -96,8 +96,28 @@ impl Allocator<'_> {
             } else if reg.is_some() && varies {
                 self.file.set(temp, Seat { reg, saved: false });
             }
+        }
+        self.seat_arguments(header);
+        for &temp in &self.liveness.live_in[header] {
             if let Some(reg) = self.file.seat(temp).reg {
                 self.file.wishes[temp.index()].first = Some(reg);
+            }
+        }
+    }
+
+    /// Puts the temporaries that end at a call or a return in the registers that it wants them in.
+    fn seat_arguments(&mut self, header: usize) {
+        let port = |file: &File, temp: Temp| {
+            file.wishes[temp.index()].reg.filter(|&reg| file.wishes[temp.index()].floor == 0 && reg != LINK)
+        };
+        for &temp in &self.liveness.live_in[header] {
+            let (Some(wanted), Some(old)) = (port(&self.file, temp), self.file.seat(temp).reg) else { continue };
+            let holder = self.file.holder(wanted);
+            if holder
+                .is_none_or(|holder| port(&self.file, holder) != Some(wanted) && old.index() >= self.file.floor(holder))
+            {
+                self.file.set_reg(temp, wanted);
+                holder.into_iter().for_each(|holder| self.file.set_reg(holder, old));
             }
         }
     }

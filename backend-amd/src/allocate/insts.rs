@@ -112,6 +112,9 @@ impl Allocator<'_> {
                     ending.iter().map(|lock| self.file.holder(lock.0).is_some()).collect();
                 self.file.locks = ending.iter().zip(holders).filter(|pair| pair.1).map(|pair| *pair.0).collect();
             }
+            if !reads_late {
+                self.clear_port(&temps, &ending, ahead);
+            }
             let tied = matches!(inst.op, Op::Memory(Space::Buffer, Access::Atomic(..))).then(|| inst.uses[1].reg());
             let first = tied.flatten().or_else(|| self.file.choose_lasting(&temps));
             let first = first.unwrap_or_else(|| self.cheapest_window(&temps, ahead));
@@ -122,6 +125,31 @@ impl Allocator<'_> {
             inst.defs[n].at = At::Reg(first);
         }
         self.file.locks.clear();
+    }
+
+    /// Frees the register in which the next call wants a result, if its holder must leave for that call anyway.
+    fn clear_port(&mut self, temps: &[Temp], read: &[(Reg, Temp)], ahead: &[Inst]) {
+        let Some(call) = ahead
+            .iter()
+            .position(|inst| matches!(inst.op, Op::Call(_)))
+            .filter(|_| self.file.wishes[temps[0].index()].floor == 0)
+        else {
+            return;
+        };
+        let Some(port) = ahead[call].uses.iter().find(|arg| arg.temps[..] == *temps).and_then(Arg::reg) else { return };
+        let Some(holder) = self.file.holder(port) else { return };
+        let Op::Call(index) = ahead[call].op else { return };
+        if ahead[..=call].iter().any(|inst| inst.used().any(|temp| temp == holder)) {
+            return;
+        }
+        let (bound, locks) = (
+            self.function.calls[index as usize].clobbers.bounds[self.bank as usize],
+            std::mem::replace(&mut self.file.locks, read.into()),
+        );
+        let moves = self.file.displace(holder, bound).into_iter().collect();
+        self.shuffle(moves);
+        self.file.locks = locks;
+        self.file.locks.retain(|lock| lock.0 != port);
     }
 
     /// The first register of temporaries that lie side by side already.

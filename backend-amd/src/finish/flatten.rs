@@ -6,6 +6,8 @@ use crate::mir::{Block, Exit, Function, Inst, Op};
 
 /// The most instructions of a function's last block that are copied in place of a branch to it.
 const SHORT_ENDING: usize = 3;
+/// Likewise for each block of a loop's test.
+const SHORT_TEST: usize = 10;
 
 pub fn inverse(branch: Opcode) -> Opcode {
     match branch {
@@ -52,19 +54,37 @@ pub fn run(function: Function, code: &mut Code) -> Vec<Inst> {
     let mut order: Vec<usize> = (0..blocks.len()).filter(|&block| reached[block]).collect();
     order.sort_by_key(|&block| (block != destinations[0], blocks[block].aside));
     let labels: Vec<_> = blocks.iter().map(|_| code.label()).collect();
-    let is_ending = |block: &Block| {
-        block.exit == Exit::End
-            && block.insts.len() <= SHORT_ENDING
-            && !block.insts.iter().any(|inst| matches!(inst.op, Op::Label(_)))
+    let is_short = |block: &Block| {
+        let limit = if block.exit == Exit::End { SHORT_ENDING } else { SHORT_TEST };
+        block.insts.len() <= limit && !block.insts.iter().any(|inst| matches!(inst.op, Op::Label(_)))
     };
-    let endings: Vec<Option<Vec<Inst>>> =
-        blocks.iter().map(|block| is_ending(block).then(|| block.insts.clone())).collect();
+    let copies: Vec<Option<Vec<Inst>>> =
+        blocks.iter().map(|block| is_short(block).then(|| block.insts.clone())).collect();
     let mut insts = Vec::new();
     for (position, &block) in order.iter().enumerate() {
         let following = order.get(position + 1).copied();
         insts.push(Inst::plain(Op::Label(labels[block]), 0));
         insts.append(&mut blocks[block].insts);
-        let onward = match blocks[block].exit {
+        let mut exit = blocks[block].exit;
+        // A copy of a loop's test at its end saves the branch back to it.
+        if let Exit::Goto(header) = exit
+            && header <= block
+        {
+            let chain: Vec<usize> = std::iter::successors(Some(header), |&at| match blocks[at].exit {
+                Exit::Goto(next) if next > at => Some(next),
+                _ => None,
+            })
+            .take(4)
+            .collect();
+            let last = blocks[chain[chain.len() - 1]].exit;
+            if let (Some(test), Exit::Branch { .. }) =
+                (chain.iter().map(|&at| copies[at].clone()).collect::<Option<Vec<_>>>(), last)
+            {
+                insts.extend(test.into_iter().flatten());
+                exit = last;
+            }
+        }
+        let onward = match exit {
             Exit::End => continue,
             Exit::Goto(next) => next,
             Exit::Branch { opcode, taken, next } => {
@@ -74,7 +94,8 @@ pub fn run(function: Function, code: &mut Code) -> Vec<Inst> {
             }
         };
         if Some(onward) != following {
-            insts.extend(endings[onward].clone().unwrap_or_else(|| vec![jump(s_branch, labels[onward])]));
+            let ending = copies[onward].clone().filter(|_| blocks[onward].exit == Exit::End);
+            insts.extend(ending.unwrap_or_else(|| vec![jump(s_branch, labels[onward])]));
         }
     }
     insts

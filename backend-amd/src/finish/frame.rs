@@ -71,6 +71,7 @@ pub fn lower(function: &mut Function, frame: Frame, wave: WaveSize, code: &mut C
         for &before in predecessors.iter().filter(|&&before| before < index) {
             this.state = exits[before];
             this.conform(entry);
+            this.out.extend(is_header.then(|| Inst::plain(Op::Drain, 0)));
             function.blocks[before].insts.append(&mut this.out);
         }
         this.state = entry;

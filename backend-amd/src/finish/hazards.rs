@@ -121,6 +121,7 @@ impl Tracker for Hazards {
             self.recent[0].exec_changed_after |= is_gfx11 && inst.writes_exec();
         } else if is_gfx11 {
             self.recent.rotate_right(1);
+            self.recent.iter_mut().for_each(|earlier| earlier.written &= !vgprs);
             let transcendental = if inst.has(Flags::TRANS) { vgprs } else { 0 };
             self.recent[0] = Recent { written: vgprs, transcendental, exec_changed_after: false };
             self.exposed = if read == 0 { self.exposed } else { 0 };

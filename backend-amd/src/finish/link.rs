@@ -14,7 +14,7 @@ use crate::data::Data;
 use crate::isa::Opcode::*;
 use crate::isa::encode::encode;
 use crate::mir::{Arg, At, Inst, Op, Routine, Symbol};
-use crate::registers::{Allocatable, Bank, DATA, Reg, STACK, TARGET, VCC};
+use crate::registers::{ALIVE, Allocatable, Bank, DATA, Reg, STACK, TARGET, VCC};
 
 /// A branch reaches this many words, less a margin for the prologue.
 const BRANCH_RANGE: i64 = 32_700;
@@ -56,7 +56,7 @@ pub fn link(
     }
     let vgprs = place_wave_registers(&mut code.insts)?;
     flow::insert_waits(&mut code.insts, &Waits::new(interface.chip));
-    code.insts.retain(|inst| inst.op != Op::Fence);
+    code.insts.retain(|inst| !matches!(inst.op, Op::Fence | Op::Drain));
     flow::insert_waits(&mut code.insts, &Hazards::new(interface.chip, interface.wave));
     while lengthen_branches(&mut code, interface.chip) {}
     let mut insts = code.insts;
@@ -124,6 +124,7 @@ fn prologue(insts: &[Inst], stack: u32, chip: Chip) -> Vec<Inst> {
         // The program counter of gfx12 comes without its sign.
         (needs_high && chip == Chip::Gfx1201, Inst::new(s_sext_i32_i16, [high.into()], [high.into()])),
         (reads(TARGET), Inst::mov(TARGET.plus(1), high)),
+        (reads(ALIVE), Inst::mov(Arg::fixed(ALIVE, 2), u32::MAX)),
         (reads(STACK), Inst::mov(STACK, stack)),
     ];
     steps.into_iter().filter(|step| step.0).map(|step| step.1).collect()

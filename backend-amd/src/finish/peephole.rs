@@ -16,7 +16,7 @@ pub fn run(insts: Vec<Inst>) -> Vec<Inst> {
             continue;
         }
         out.push(inst);
-        if let Some((count, shorter)) = shorten(&out) {
+        while let Some((count, shorter)) = shorten(&out) {
             out.truncate(out.len() - count);
             out.push(shorter);
         }
@@ -28,6 +28,10 @@ fn is_move(inst: &Inst) -> bool {
     matches!(inst.op, Op::Alu(s_mov_b32 | s_mov_b64 | v_mov_b32))
 }
 
+fn is_and_not(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Alu(s_and_not1_b32 | s_and_not1_b64))
+}
+
 /// How many instructions at the end to replace, and by what.
 fn shorten(insts: &[Inst]) -> Option<(usize, Inst)> {
     let sets_exec_to =
@@ -35,12 +39,29 @@ fn shorten(insts: &[Inst]) -> Option<(usize, Inst)> {
     match insts {
         // An arm without instructions. Selection reads the mask of the waiting lanes only here.
         [.., split, enter, leave]
-            if matches!(split.op, Op::Alu(s_and_not1_b32 | s_and_not1_b64))
+            if is_and_not(split)
                 && split.uses[0].reg() == Some(EXEC)
                 && sets_exec_to(enter, &split.uses[1])
                 && sets_exec_to(leave, &split.defs[0]) =>
         {
-            Some((3, Inst { defs: leave.defs.clone(), ..split.clone() }))
+            Some((3, Inst { defs: leave.defs.clone(), read_twice: true, ..split.clone() }))
+        }
+        // The mask of that arm, if the arm was all that read it.
+        [.., mask, remove]
+            if mask.read_twice
+                && remove.read_twice
+                && remove.writes_exec()
+                && is_and_not(remove)
+                && mask.defs.first().is_some_and(|def| def.at == remove.uses[1].at) =>
+        {
+            let narrow = Inst { defs: remove.defs.clone(), read_twice: false, ..mask.clone() };
+            match mask.op {
+                Op::VectorCompare(compare) => Some((2, Inst { op: Op::VectorCompare(compare.inverse()), ..narrow })),
+                _ if is_and_not(mask) && mask.uses[0].reg() == Some(EXEC) => {
+                    Some((2, Inst { op: if mask.is(s_and_not1_b32) { s_and_b32 } else { s_and_b64 }.into(), ..narrow }))
+                }
+                _ => None,
+            }
         }
         [.., low, high] if low.is(s_mov_b32) && high.is(s_mov_b32) => {
             let pair = |low: &Arg, high: &Arg| match (low.at, high.at) {

@@ -7,7 +7,7 @@ use crate::abi::Interface;
 use crate::isa::Opcode::*;
 use crate::isa::{Access, Compare, Number, Relation, Space};
 use crate::mir::{Arg, Coherence, Inst, Op, Routine, Symbol};
-use crate::registers::{Allocatable, Bank, DATA, EXEC, FAULT_CODE, LINK, SHUFFLE, SPARE, TARGET};
+use crate::registers::{ALIVE, Allocatable, Bank, DATA, EXEC, FAULT_CODE, LINK, SHUFFLE, SPARE, TARGET};
 
 fn go_to(pair: crate::registers::Reg) -> Inst {
     Inst::new(s_setpc_b64, [], [Arg::fixed(pair, 2)])
@@ -38,7 +38,12 @@ pub fn append(code: &mut Code, routine: Routine, interface: &Interface, allocata
                     Inst { coherence: Coherence::Device, ..store.clone() },
                 ]
             });
-            report.chain([Inst::mov(mask(EXEC), 0), go_to(TARGET)]).collect()
+            let leave = Inst::new(
+                interface.wave.pick(s_and_not1_b32, s_and_not1_b64),
+                [mask(ALIVE)],
+                [mask(ALIVE), mask(EXEC)],
+            );
+            report.chain([leave, Inst::mov(mask(EXEC), 0), go_to(TARGET)]).collect()
         }
         Routine::TailCalls => {
             let [waiting, next] = Bank::ALL.map(|bank| bank.reg(allocatable.of(bank).start));

@@ -62,7 +62,9 @@ impl Tracker for Waits {
         let mut counts = [ANY; 3];
         if !self.pending.is_empty() {
             let touches = |reg: Reg| {
-                leaves_function(inst) || inst.uses.iter().chain(&inst.defs).flat_map(Arg::regs).any(|own| own == reg)
+                leaves_function(inst)
+                    || inst.op == Op::Drain
+                    || inst.uses.iter().chain(&inst.defs).flat_map(Arg::regs).any(|own| own == reg)
             };
             for &(_, queue, age) in self.pending.iter().filter(|load| touches(load.0)) {
                 counts[queue as usize] = counts[queue as usize].min(age);

@@ -70,7 +70,7 @@ pub fn encode(inst: &Inst, chip: Chip, words: &mut Vec<u32>) {
         }
         Op::ScalarCompare(compare) => words.push(0xbf00_0000 | compare.scalar_number() << 16 | src(1) << 8 | src(0)),
         Op::VectorCompare(compare) => {
-            words.extend(long(compare.vector_number(), inst.abs.into()));
+            words.extend(long(compare.vector_number() + 0x80 * u32::from(inst.writes_exec()), inst.abs.into()));
         }
         Op::RowMove => words.extend([0x7e00_0200 | dst(0) << 17 | DPP, 0xff00_0000 | inst.offset << 8 | src(0) & 255]),
         Op::Memory(space, access) => memory(inst, space, access, chip, words),

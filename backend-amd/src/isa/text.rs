@@ -56,6 +56,10 @@ impl Speller<'_> {
             Op::Alu(opcode) => self.alu(inst, opcode, &mut operands),
             Op::ScalarCompare(compare) => format!("s_cmp_{}", compare.name(false)),
 
+            Op::VectorCompare(compare) if inst.writes_exec() => {
+                operands.remove(0);
+                format!("v_cmpx_{}_e64", compare.name(true))
+            }
             Op::VectorCompare(compare) => format!("v_cmp_{}_e64", compare.name(true)),
             Op::RowMove => {
                 let control = if inst.offset & 0x1f0 == 0x110 { "row_shr" } else { "row_xmask" };

@@ -1,19 +1,18 @@
 //! Passes over the IR that leave only what selection handles.
 
 mod indirect_calls;
+mod short_ifs;
 mod switches;
 
 pub use indirect_calls::suits_a_table;
 use vkfp_ir::Module;
 use vkfp_ir::analysis::Divergence;
-use vkfp_ir::lower::waterfall::{self, Shape};
 
 /// With `trampolines`, no tail call stays indirect.
 pub fn run(module: &mut Module, trampolines: bool) {
     indirect_calls::run(module, trampolines);
     switches::run(module);
-    let divergence = divergence(module, trampolines);
-    waterfall::run(module, &divergence, Shape::LeaveAtCall, |_, _| true);
+    short_ifs::run(module);
 }
 
 /// Trampolines run lanes from different tail calls together.

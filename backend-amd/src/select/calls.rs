@@ -138,25 +138,40 @@ impl<'a> Selector<'a> {
         Ok(&self.plan.conventions[first.index()])
     }
 
-    /// The symbol of a direct call. An indirect call gets its address in `TARGET`.
-    fn target(&mut self, call: &Inst) -> Result<Option<Symbol>> {
-        let Op::CallIndirect { targets, .. } = call.op else {
-            return Ok(self.plan.module.callees(call).first().copied().map(Symbol::Function));
-        };
+    /// For an indirect call: the distance from the constant data to each lane's target.
+    fn look_up(&mut self, call: &Inst) -> Result<Option<Word>> {
+        let Op::CallIndirect { targets, .. } = call.op else { return Ok(None) };
         let (e, set) = (self.e, &self.types.0[targets]);
-        let mut key = e.uniform(self.number(call, 0)?[0]);
+        let mut key = self.number(call, 0)?[0];
+        if self.plan.divergence.call_is_uniform(self.id, call) {
+            key = e.uniform(key);
+        }
         if !set.complete {
-            if !set.by_index {
-                self.fault_code(FaultKind::NullCall, call.location);
-            }
-            let site = self.fault_code(FaultKind::WrongSignature, call.location) & !7;
-            e.push(mir::Inst::mov(FAULT_CODE, site));
             key = e.int(Int::MinUnsigned, key, table_end(set));
         }
         let table = self.pool.data.table(targets, set);
-        let distance = self.load_data_word(e.mul(key, 4), table);
-        e.push(mir::Inst::new(Opcode::s_add_u32, [TARGET.into()], [DATA.into(), distance.into()]));
-        Ok(None)
+        Ok(Some(self.load_data_word(e.mul(key, 4), table)))
+    }
+
+    /// The symbol of a direct call. An indirect call, whose distance must be uniform, gets its address in `TARGET`.
+    fn target(&self, call: &Inst, distance: Option<Word>) -> Option<Symbol> {
+        let Some(distance) = distance else {
+            return self.plan.module.callees(call).first().copied().map(Symbol::Function);
+        };
+        self.e.push(mir::Inst::new(Opcode::s_add_u32, [TARGET.into()], [DATA.into(), distance.into()]));
+        None
+    }
+
+    /// Tells the routines that fill a table's gaps which call this is.
+    fn name_site(&mut self, call: &Inst) {
+        let Op::CallIndirect { targets, .. } = call.op else { return };
+        if !self.types.0[targets].complete {
+            if !self.types.0[targets].by_index {
+                self.fault_code(FaultKind::NullCall, call.location);
+            }
+            let site = self.fault_code(FaultKind::WrongSignature, call.location) & !7;
+            self.e.push(mir::Inst::mov(FAULT_CODE, site));
+        }
     }
 
     fn summary_of(&self, call: &Inst) -> Summary {
@@ -167,10 +182,19 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn call(&mut self, call: &Inst) -> Result<()> {
+        let distance = self.look_up(call)?;
+        let arguments = self.arguments(call, &self.callee_convention(call)?.params)?;
+        match distance {
+            Some(distance) if !distance.is_scalar() => self.waterfall(call, arguments, distance),
+            _ => self.enter_callee(call, self.target(call, distance), arguments).map(drop),
+        }
+    }
+
+    /// Calls a symbol, or else `TARGET`. Returns whether lanes may be lost.
+    pub(super) fn enter_callee(&mut self, call: &Inst, callee: Option<Symbol>, mut uses: Vec<Arg>) -> Result<bool> {
         let (convention, mut summary) = (self.callee_convention(call)?, self.summary_of(call));
-        let mut uses = self.arguments(call, &convention.params)?;
         uses.extend(self.waiting_regs().map(|reg| Arg::constrained(self.e.temp_in(Bank::Scalar, ZERO), reg)));
-        let callee = self.target(call)?;
+        self.name_site(call);
         let ports = registers(&convention.params).chain(registers(&convention.results));
         ports.chain(self.waiting_regs()).for_each(|reg| summary.clobbers.add(reg));
         let pushes = self.frame.is_none() && summary.uses_stack;
@@ -190,7 +214,7 @@ impl<'a> Selector<'a> {
         if summary.loses_lanes {
             self.lose_lanes();
         }
-        Ok(())
+        Ok(summary.loses_lanes)
     }
 
     pub(super) fn is_tail_call(&self, call: &Inst, region: &Region) -> bool {
@@ -201,7 +225,12 @@ impl<'a> Selector<'a> {
     /// A jump if no lanes wait in this function, a request to the trampoline if there is one, and otherwise a call.
     pub(super) fn tail_call(&mut self, call: &Inst, end: &End) -> Result<()> {
         let (e, convention) = (self.e, self.callee_convention(call)?);
-        let jumps = !self.is_held_back(0, true) && convention.results == self.convention().results;
+        // Only a stack counts the depth, so that a recursion without end faults.
+        let must_count = self.plan.counts_depth && self.frame.is_none() && self.summary_of(call).uses_stack;
+        let jumps = !self.is_held_back(0, true)
+            && !must_count
+            && convention.results == self.convention().results
+            && self.plan.divergence.call_is_uniform(self.id, call);
         if let (false, Some(_), Op::Call { callee, .. }) = (jumps, self.trampolines(), call.op) {
             let next = e.define(
                 mir::Inst::new(Opcode::v_mov_b32, [], [Arg::at(At::Symbol(Symbol::Function(callee)))]),
@@ -217,7 +246,9 @@ impl<'a> Selector<'a> {
             return self.end(end);
         }
         let arguments = self.arguments(call, &convention.params)?;
-        let target = self.target(call)?.ok_or(TARGET);
+        let distance = self.look_up(call)?;
+        let target = self.target(call, distance).ok_or(TARGET);
+        self.name_site(call);
         self.loses_lanes |= self.summary_of(call).loses_lanes;
         e.push(mir::Inst::new(mir::Op::Leave(target), [], self.linkage.iter().cloned().chain(arguments)));
         Ok(())

@@ -2,17 +2,18 @@
 //!
 //! Each enclosing construct is a scope, in which lanes may wait. A jump that leaves no waiting lanes behind is a
 //! branch. Any other jump parks its lanes in the mask of its target, and the wave goes on where lanes wait nearest.
-//! At the end of a scope its parked lanes are ORed into exec. No mask is ever restored whole, so a lane that faults
-//! only has to leave exec.
+//! At the end of a scope its parked lanes are ORed into exec. If no jump leads past the scope, it is cheaper to go
+//! back to the lanes that entered, less those that have faulted.
 
 use vkfp_ir::ops::{Effects, effects};
 use vkfp_ir::{Construct, Error, Head, Jump, Node, Region, Result, Value, spv};
 
 use super::Selector;
 use super::jumps::Receiver;
-use crate::emit::{Logic, Pair, Truth};
+use crate::emit::{Logic, Pair, Truth, Word};
 use crate::isa::Opcode;
-use crate::mir::Exit;
+use crate::mir::{Exit, Inst};
+use crate::registers::ALIVE;
 
 /// Whether all lanes may have left since exec was last known to have one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +35,8 @@ pub struct Scope {
     /// Lanes may arrive at different times.
     pub apart: bool,
     pub parked: Option<Pair>,
+    /// The mask costs instructions of its own.
+    pub accumulates: bool,
     /// The block and index at which the scope's variables get their first values.
     pub start: (usize, usize),
     /// The blocks from which the wave comes to the end, and those from which lanes do.
@@ -186,6 +189,12 @@ impl Selector<'_> {
 
     /// Starts the block at the end of the innermost scope, if the wave gets there. Returns whether lanes do.
     pub(super) fn join(&mut self) -> (Scope, bool) {
+        let depth = self.scopes.len() - 1;
+        let entered =
+            (self.scopes[depth].accumulates && self.scopes[depth].leak != Loss::Likely).then(|| self.new_mask());
+        if let Some(entered) = entered {
+            self.at_start(depth, Inst::mov(self.e.mask_operand(entered), self.e.mask_operand(self.e.exec())));
+        }
         let scope = self.scopes.pop().unwrap_or_default();
         if scope.linear.is_empty() {
             return (scope, false);
@@ -194,12 +203,22 @@ impl Selector<'_> {
         scope.linear.iter().for_each(|&from| self.e.edit_block(from, |from| from.exit = Exit::Goto(block)));
         scope.logical.iter().for_each(|&from| self.e.edit_block(from, |from| from.logical.push(block)));
         self.e.new_epoch();
-        if let Some(parked) = scope.parked {
+        if let Some(entered) = entered {
+            self.restore_exec(entered, scope.leak == Loss::Rare);
+        } else if let Some(parked) = scope.parked {
             self.e.update_mask(self.e.exec(), Logic::Or, self.e.exec(), parked);
         }
         self.loss = if scope.parked.is_some() || scope.skipped_to { scope.leak } else { scope.arriving };
         let reached = !scope.logical.is_empty();
         (scope, reached)
+    }
+
+    pub(super) fn restore_exec(&self, entered: Pair, may_have_faulted: bool) {
+        if may_have_faulted {
+            self.e.update_mask(self.e.exec(), Logic::And, entered, [ALIVE, ALIVE.plus(1)].map(Word::Fixed));
+        } else {
+            self.e.set_exec(entered);
+        }
     }
 
     /// Like `join`, and sends the wave on if it comes without lanes.
@@ -246,16 +265,15 @@ impl Selector<'_> {
         let bare = first.nodes.is_empty() && matches!(first.end.jump, Jump::Exit(_) | Jump::Return);
         let pieces = if bare { Some(self.send_ahead(&first.end)?) } else { None };
         let chosen = e.ballot(if swapped { e.not(condition) } else { condition });
-        if bare {
-            self.park(self.depth_of(first.end.jump)?, chosen, first.end.jump == own);
-        }
+        let target = if bare { Some(self.depth_of(first.end.jump)?) } else { None };
+        let is_first = target.is_some_and(|target| target == depth || self.scopes[target].start.0 == e.block());
         let waiting = e.combine_masks(Logic::AndNot, e.exec(), chosen);
         e.set_exec(chosen);
         let branch = e.block();
-        if let Some(pieces) = pieces {
+        if let Some((target, pieces)) = target.zip(pieces) {
             let mark = e.mark();
             self.follow(true);
-            self.deliver(self.depth_of(first.end.jump)?, pieces, false);
+            self.deliver(target, pieces, false);
             e.forget_since(mark);
             self.follow(false);
         } else {
@@ -268,6 +286,7 @@ impl Selector<'_> {
             }
         }
         e.set_exec(waiting);
+        target.into_iter().for_each(|target| self.park(target, chosen, is_first));
         let start = self.follow(false);
         e.edit_block(branch, |block| block.logical.push(start));
         self.loss = Loss::Likely;

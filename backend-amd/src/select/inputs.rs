@@ -203,10 +203,6 @@ impl Selector<'_> {
         self.e.compute(load.with_offset(offset), Bank::Scalar, words)
     }
 
-    pub(super) fn load_data_word(&self, dynamic: Word, offset: u32) -> Word {
-        self.load_constant(Space::Constant, &Self::in_window(Word::Fixed(DATA)), dynamic, offset, 1)[0]
-    }
-
     pub(super) fn workgroup_barrier(&self, orders_buffers: bool) {
         self.e.push(Inst::plain(Op::Fence, orders_buffers.into()));
         if self.invocations() <= self.e.wave.lanes() {

@@ -32,7 +32,7 @@ impl Receiver {
 pub type Pieces = Vec<(usize, Option<Scalar>)>;
 
 impl Selector<'_> {
-    fn new_mask(&self) -> Pair {
+    pub(super) fn new_mask(&self) -> Pair {
         let words: SmallVec<[Word; 2]> =
             (0..self.e.wave.mask_words()).map(|_| Word::Temp(self.e.temp(Bank::Scalar))).collect();
         pair_of(&words)
@@ -52,7 +52,7 @@ impl Selector<'_> {
         Ok(receivers)
     }
 
-    fn at_start(&self, depth: usize, inst: Inst) {
+    pub(super) fn at_start(&self, depth: usize, inst: Inst) {
         let (block, index) = self.scopes[depth].start;
         self.e.edit_block(block, |block| block.insts.insert(index, inst));
     }
@@ -150,11 +150,11 @@ impl Selector<'_> {
         }
         let (e, known) = (self.e, self.scopes[depth].parked);
         let mask = known.unwrap_or_else(|| self.new_mask());
-        self.scopes[depth].parked = Some(mask);
-        let is_straight = first || self.scopes[depth].start.0 == e.block();
+        (self.scopes[depth].parked, self.scopes[depth].accumulates) = (Some(mask), known.is_some() || !first);
+
         match known {
-            None if is_straight && lanes == e.exec() => e.push(Inst::mov(e.mask_operand(mask), e.mask_operand(lanes))),
-            None if is_straight => self.assign(&[Receiver::Mask(mask)], &[Some(Truth::loose(lanes).into())], false),
+            None if first && lanes == e.exec() => e.push(Inst::mov(e.mask_operand(mask), e.mask_operand(lanes))),
+            None if first => self.assign(&[Receiver::Mask(mask)], &[Some(Truth::loose(lanes).into())], false),
             None => {
                 self.declare(depth, &[Receiver::Mask(mask)]);
                 e.update_mask(mask, Logic::Or, mask, lanes);

@@ -125,6 +125,19 @@ impl Selector<'_> {
         Ok(self.access(address, Access::Load(size as u8), &[], count))
     }
 
+    pub(super) fn load_data_word(&self, dynamic: Word, offset: u32) -> Word {
+        let base = Self::in_window(Word::Fixed(DATA));
+        if dynamic.is_scalar() {
+            return self.load_constant(Space::Constant, &base, dynamic, offset, 1)[0];
+        }
+        self.access(
+            self.plain_address(Space::Global, self.e.tuple(Bank::Scalar, &base), dynamic, offset),
+            Access::Load(4),
+            &[],
+            1,
+        )[0]
+    }
+
     /// An index past the end of a constant table must not leave the data.
     fn clamp_to_data(&self, pointer: &Pointer) -> Word {
         let room = (self.pool.data.bytes.len() as u32).saturating_sub(pointer.offset.saturating_add(1)) & !3;

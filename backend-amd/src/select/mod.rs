@@ -1,6 +1,6 @@
 //! Instruction selection: one function of the IR to machine IR.
 //!
-//! Needs: no switches, and uniform pointers in indirect calls. Composites become lists of scalars.
+//! Needs: no switches. Composites become lists of scalars.
 
 mod arithmetic;
 mod atomics;
@@ -16,6 +16,7 @@ mod pointers;
 mod subgroup;
 mod transcendental;
 mod values;
+mod waterfall;
 
 use control::{Loss, Scope};
 use inputs::Pins;
@@ -45,6 +46,8 @@ pub struct Plan<'a> {
     pub conventions: Vec<Convention>,
     /// Tail calls go through `Routine::TailCalls`, and each function returns this many VGPRs to it.
     pub trampolines: Option<usize>,
+    /// The stack is declared as a depth.
+    pub counts_depth: bool,
     pub statics: Statics<'a>,
     /// Some buffer access must be visible to other workgroups.
     pub coherent: bool,

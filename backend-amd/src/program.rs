@@ -53,6 +53,13 @@ pub struct Compiled {
 /// The module is left as selection saw it.
 pub fn compile(module: &mut Module, interface: &Interface, settings: &Settings) -> Result<Compiled> {
     let entry = entry_point(module)?.function;
+    let levels = match settings.stack {
+        Stack::Depth(depth) => legalize::recursion::run(module, depth),
+        Stack::Bytes(bytes) if bytes > settings.max_stack_size => {
+            return Err(stack::too_large(bytes.into(), settings.max_stack_size));
+        }
+        Stack::Bytes(_) => vec![1; module.functions.bound()],
+    };
     let graph = CallGraph::new(module);
     let reachable = graph.reachable([entry]);
     let recurs_by_tail_call = |&id: &FuncId| {
@@ -81,8 +88,14 @@ pub fn compile(module: &mut Module, interface: &Interface, settings: &Settings) 
             pushed[id.index()] = frame_bytes(code, wave);
         }
     }
-    let stack =
-        stack::bytes(module, &pushed, |id| pool.summaries[id].uses_stack, settings.stack, settings.max_stack_size)?;
+    let stack = stack::bytes(
+        module,
+        &pushed,
+        &levels,
+        |id| pool.summaries[id].uses_stack,
+        settings.stack,
+        settings.max_stack_size,
+    )?;
     let origin = u64::from(whole.fixed_frames_end) + u64::from(largest);
     if origin + stack > MAX_SCRATCH_BYTES {
         return Err(Error::limit(format!(

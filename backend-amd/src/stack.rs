@@ -6,10 +6,12 @@
 use vkfp_ir::analysis::Edges;
 use vkfp_ir::{CallFlags, Error, Module, Result, Stack};
 
-/// `pushed` has, by function id, the bytes that its calls put on the stack. `uses_stack` says if a function may.
+/// `pushed` has, by function id, the bytes that its calls put on the stack. `levels` has how much depth one of its calls
+/// to itself stands for, and `uses_stack` says if it may push anything.
 pub fn bytes(
     module: &Module,
     pushed: &[u32],
+    levels: &[u32],
     uses_stack: impl Fn(usize) -> bool,
     stack: Stack,
     limit: u32,
@@ -25,9 +27,13 @@ pub fn bytes(
     }
     // The longest chain from each function: with the push of a counted call at its end, and without.
     let (mut closed, mut open) = (vec![0u64; pushed.len()], vec![0u64; pushed.len()]);
+    let mut spare = 0;
     for function in uncounted.components(0..pushed.len()).into_iter().flatten() {
         let longest = |chains: &[u64]| uncounted.from(function).map(|callee| chains[callee]).max();
-        closed[function] = u64::from(pushed[function]) + longest(&closed).unwrap_or(0);
+        // A function with several levels calls itself seldom, but may call another cycle from any of them.
+        let share = pushed[function].div_ceil(4 * levels[function]) * 4;
+        spare += u64::from(pushed[function] - share.min(pushed[function]));
+        closed[function] = u64::from(share) + longest(&closed).unwrap_or(0);
         open[function] = longest(&open).map_or(0, |rest| u64::from(pushed[function]) + rest);
     }
     let [unit, rest] = [closed, open].map(|chains| chains.into_iter().max().unwrap_or(0));
@@ -36,7 +42,11 @@ pub fn bytes(
         Stack::Bytes(bytes) => u64::from(bytes).next_multiple_of(4) * unit.min(1),
     };
     if declared > limit.into() {
-        return Err(Error::limit(format!("the stack needs {declared} bytes, and maxStackSize is {limit}")));
+        return Err(too_large(declared, limit));
     }
-    Ok(declared + rest)
+    Ok(declared + rest + spare)
+}
+
+pub fn too_large(bytes: u64, limit: u32) -> Error {
+    Error::limit(format!("the stack needs {bytes} bytes, and maxStackSize is {limit}"))
 }

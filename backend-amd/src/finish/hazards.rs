@@ -17,6 +17,10 @@ const VECTOR_WRITES_VGPR: u32 = 0xf000;
 const VECTOR_WRITES_SGPR: u32 = 0x0e02;
 const SCALAR_WRITES_SGPR: u32 = 0x0001;
 
+pub fn wait_for_scalar_writes() -> Inst {
+    Inst::plain(s_waitcnt_depctr, 0xffff & !SCALAR_WRITES_SGPR)
+}
+
 /// A set of registers of one bank. VGPRs that are 128 apart share a bit.
 type Regs = u128;
 

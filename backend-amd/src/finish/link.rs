@@ -167,6 +167,7 @@ fn lengthen_branches(code: &mut Code, chip: Chip) -> bool {
         let past = (opcode != s_branch && opcode != s_call_b64).then(|| code.label());
         code.insts.extend(past.map(|past| jump(inverse(opcode), past)));
         code.insts.push(Inst::new(s_add_u32, [TARGET.into()], [DATA.into(), Arg::at(At::Symbol(to))]));
+        code.insts.extend((chip == Chip::Gfx1201).then(super::hazards::wait_for_scalar_writes));
         code.insts.push(Inst::new(
             if opcode == s_call_b64 { s_swappc_b64 } else { s_setpc_b64 },
             inst.defs,

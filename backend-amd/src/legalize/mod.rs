@@ -1,6 +1,7 @@
 //! Passes over the IR that leave only what selection handles.
 
 mod indirect_calls;
+pub mod recursion;
 mod short_ifs;
 mod switches;
 

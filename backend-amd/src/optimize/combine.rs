@@ -58,7 +58,8 @@ fn permute(inst: &mut Inst, order: &[usize]) {
 impl Combiner {
     fn visit(&mut self, inst: &mut Inst) {
         self.stretch += u32::from(matches!(inst.op, Op::Call(_)));
-        inst.read_twice = inst.defined().all(|temp| self.use_counts[temp.index()] == 2);
+        let read_twice = inst.defined().all(|temp| self.use_counts[temp.index()] == 2);
+        inst.read_twice = read_twice;
         if inst.has(Flags::F32) || matches!(inst.op, Op::VectorCompare(compare) if compare.number == Number::F32) {
             (0..inst.uses.len()).for_each(|n| while self.fold_modifier(inst, n) {});
         }

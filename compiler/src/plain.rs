@@ -1,12 +1,28 @@
 //! The passes from a prepared entry point to plain SPIR-V.
 
+use vkfp_ir::analysis::{CallGraph, Divergence, Summaries};
+use vkfp_ir::ops::Effects;
 use vkfp_ir::report::Report;
 use vkfp_ir::{Error, Functions, Module, Result, Stack, lower, opt, text};
 
 use crate::prepare::{self, Loaded, Prepared, verify};
-use crate::{Input, Options, Output};
+use crate::{Dispatch, Input, Options, Output, Profile, Recursion};
 
 pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
+    let (module, mut output, may_have_levels) = lower_module(input, options)?;
+    match vkfp_backend_spirv::write(module, options.profile.driver.traps()) {
+        Ok(words) => output.words = words,
+        // Levels lie inside one another, which can be too deep for the driver where a loop is not.
+        Err(_) if may_have_levels => {
+            let profile = Profile { recursion: Some(Recursion::Stack), ..options.profile };
+            return compile(input, &Options { profile, ..options.clone() });
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(output)
+}
+
+fn lower_module(input: Input<'_>, options: &Options) -> Result<(Module, Output, bool)> {
     let Loaded { mut module, wanted, mut report, layouts, ir } = prepare::load(input, options)?;
     // Each entry point gets its own copy of the functions, since stage, targets and stack differ between them.
     let (entry_points, mut source) = (std::mem::take(&mut module.entry_points), std::mem::take(&mut module.functions));
@@ -29,7 +45,8 @@ pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
     if options.reflection {
         vkfp_frontend::kernel::describe(&mut module, &layouts);
     }
-    Ok(Output { words: vkfp_backend_spirv::write(module, options.profile.driver.traps())?, report, ir })
+    let may_have_levels = !report.frames.is_empty() && options.profile.recursion != Some(Recursion::Stack);
+    Ok((module, Output { words: Vec::new(), report, ir }, may_have_levels))
 }
 
 fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)> {
@@ -46,24 +63,46 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
     let leaf_size = profile.driver.switch_size();
     module.each_function(|_, function| opt::tail_calls::forget(function));
     lower::check_pointers::run(&mut module);
-    lower::recursion::gather(&mut module, leaf_size, &mut log);
+    let recurses = CallGraph::new(&module).cycles().next().is_some();
+    if recurses {
+        lower::recursion::gather(&mut module, leaf_size, &mut log);
+    }
+    if profile.dispatch == Some(Dispatch::Waterfall) && device.subgroup_operations {
+        waterfall(&mut module);
+    }
+    let lent = lower::handles::run(&mut module, stack)?;
+    module.each_function(opt::clean);
+    verify(&module, "pointers and images")?;
     let (most_levels, level_budget) = profile.levels();
     let settings = lower::recursion::Settings {
         stack,
         max_stack_size: device.max_stack_size,
         most_levels,
         level_budget,
+        least_words: profile.driver.least_stack_words(),
         leaf_size,
         subgroup_operations: device.subgroup_operations,
         quad_operations: device.quad_operations,
     };
-    lower::recursion::run(&mut module, &settings, &mut report, &mut log)?;
+    lower::recursion::run(&mut module, &settings, &lent, &mut report, &mut log)?;
     verify(&module, "recursion")?;
     lower::share_calls::run(&mut module, profile.sharing_budget(), &mut log);
-    lower::dispatch::run(&mut module, leaf_size);
+    lower::dispatch::run(&mut module, leaf_size, &mut log);
     report.faults.extend(lower::faults::run(&mut module, options.fault_channel, profile.driver.caps_loops()));
+    if recurses && profile.driver.dislikes_private_arrays() {
+        report.uses_stack_pool |= lower::pool::run(&mut module, device.max_stack_size, options.fault_channel)?;
+    }
     module.each_function(opt::clean);
     verify(&module, "lowering")?;
     report.calls.extend(log.0.into_iter().flatten());
     Ok((module, report))
+}
+
+/// Not on cycles, nor round derivatives, which need the helper lanes that a ballot may leave out.
+fn waterfall(module: &mut Module) {
+    let graph = CallGraph::new(module);
+    let (summaries, divergence) = (Summaries::new(module, &graph), Divergence::of(module));
+    let is_wanted =
+        |id| !graph.is_on_cycle(id) && !summaries.effects(id).intersects(Effects::DERIVATIVE | Effects::BARRIER);
+    lower::waterfall::run(module, &divergence, lower::waterfall::Shape::LeaveAtHeader, |id, _| is_wanted(id));
 }

@@ -30,6 +30,16 @@ impl Driver {
         self == Self::Lavapipe22
     }
 
+    /// Whether a large private array costs it seconds of compile time, or worse.
+    pub(crate) fn dislikes_private_arrays(self) -> bool {
+        matches!(self, Self::Lavapipe | Self::Lavapipe22 | Self::SwiftShader)
+    }
+
+    /// ACO keeps an array of up to 256 bytes in registers, behind chains of selects that cost more than scratch.
+    pub(crate) fn least_stack_words(self) -> u32 {
+        if matches!(self, Self::Gpu | Self::Portable) { 65 } else { 1 }
+    }
+
     /// The most cases in one switch of a dispatch tree.
     pub(crate) fn switch_size(self) -> usize {
         match self {

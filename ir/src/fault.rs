@@ -61,6 +61,8 @@ pub mod status_block {
     pub const POOL_LOCKS: u32 = 8;
     /// `u64`: the address of the pool's stacks, `maxStackSize` bytes each.
     pub const POOL_STACKS: u32 = 16;
+    /// `u32`: a counter from which shaders take the slots that they try.
+    pub const POOL_TICKETS: u32 = 24;
     pub const SIZE: u32 = 32;
 }
 

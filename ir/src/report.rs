@@ -53,6 +53,21 @@ impl Log {
         self.named_call(module, &module.functions[caller].name, call, lowering);
     }
 
+    /// For a call that is left at the end. Passes make and copy calls, so one at a place already noted is skipped.
+    pub fn remaining_call(&mut self, module: &Module, caller: FuncId, call: &Inst, lowering: &str) {
+        self.call(module, caller, call, lowering);
+        if let Some((last, earlier)) = self.0.as_ref().and_then(|calls| calls.split_last()) {
+            let covers = |site: &CallSite| {
+                site.place == last.place
+                    && site.lowering != lowering
+                    && last.targets.iter().all(|target| site.targets.contains(target))
+            };
+            if call.location == crate::Location::default() || earlier.iter().any(covers) {
+                self.0.as_mut().and_then(Vec::pop);
+            }
+        }
+    }
+
     pub fn named_call(&mut self, module: &Module, caller: &str, call: &Inst, lowering: &str) {
         let Some(calls) = &mut self.0 else { return };
         // The location has the function as the user wrote it, whatever has been inlined since.

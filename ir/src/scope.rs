@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Builder, Decoration, Function, Globals, Inst, Node, Region, Value, opt, spv};
+use crate::{Builder, Decoration, Function, Globals, Inst, Locals, Node, Region, Value, opt, spv};
 
 /// Also promotes `temporaries`, which are variables that the caller made for the same purpose.
 pub fn repair_scopes(globals: &mut Globals, function: &mut Function, mut temporaries: Vec<Value>) {
@@ -15,7 +15,7 @@ pub fn repair_scopes(globals: &mut Globals, function: &mut Function, mut tempora
     let mut repair = Repair { visible, recipes: FxHashMap::default(), homes: FxHashMap::default() };
     let mut b = Builder::new(globals, &mut function.locals);
     function.body.each_inst(|inst| {
-        if let Some(result) = inst.result().filter(|_| is_repeatable(&b, inst)) {
+        if let Some(result) = inst.result().filter(|_| is_repeatable(b.globals, b.locals, inst)) {
             repair.recipes.insert(result, inst.clone());
         }
     });
@@ -31,15 +31,13 @@ pub fn repair_scopes(globals: &mut Globals, function: &mut Function, mut tempora
 }
 
 /// Whether the instruction gives a pointer or an image, and would give the same one again.
-pub fn is_repeatable(b: &Builder<'_>, inst: &Inst) -> bool {
-    use spv::Op::*;
-    let loads_resource = || {
-        inst.value(0).and_then(|from| b.globals.storage_class(b.type_of(from)))
-            == Some(spv::StorageClass::UniformConstant)
-    };
-    inst.result().is_some_and(|result| b.globals.is_handle(b.type_of(result)))
-        && !inst.is(Select)
-        && (crate::ops::effects(b.globals, inst).is_empty() || inst.is(Load) && loads_resource())
+pub fn is_repeatable(globals: &Globals, locals: &Locals, inst: &Inst) -> bool {
+    let class = |value| globals.storage_class(locals.type_of(globals, value));
+    let loads_resource =
+        || inst.is(spv::Op::Load) && inst.value(0).and_then(class) == Some(spv::StorageClass::UniformConstant);
+    inst.result().is_some_and(|result| globals.is_handle(locals.type_of(globals, result)))
+        && !inst.is(spv::Op::Select)
+        && (crate::ops::effects(globals, inst).is_empty() || loads_resource())
 }
 
 fn mark<'a>(visible: &mut [bool], values: impl IntoIterator<Item = &'a Value>, to: bool) {

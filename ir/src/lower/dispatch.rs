@@ -2,13 +2,21 @@
 //!
 //! Needs: complete target sets. Keeps: lanes that call one function call it together, and all rejoin after it.
 
+use crate::report::Log;
 use crate::{
     Builder, CallFlags, Construct, FuncId, Function, Globals, Head, Inst, Jump, Label, Module, Op, Region, Type, Value,
     spv,
 };
 
 /// `leaf_size` is the most cases in one switch.
-pub fn run(module: &mut Module, leaf_size: usize) {
+pub fn run(module: &mut Module, leaf_size: usize, log: &mut Log) {
+    for (id, function) in module.functions.iter().filter(|_| log.0.is_some()).collect::<Vec<_>>() {
+        function.body.each_inst(|inst| match inst.op {
+            Op::Call { .. } => log.remaining_call(module, id, inst, "direct call"),
+            Op::CallIndirect { .. } => log.remaining_call(module, id, inst, "tree of direct calls"),
+            _ => {}
+        });
+    }
     module.each_function(|globals, function| calls(globals, function, leaf_size, |_| true));
 }
 

@@ -4,14 +4,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::handles::Lent;
 use super::stack_loop::{self, Lockstep, StackMemory};
 use super::{accumulate, dispatch, frames, levels, merge_cycle, share_calls, tail_loop};
 use crate::analysis::{CallGraph, Summaries};
 use crate::ops::Effects;
 use crate::report::{Log, Report};
-use crate::{
-    CallFlags, Error, FuncId, Global, Inst, Meta, Module, Op, Operand, Result, Stack, Type, Value, limits, opt, spv,
-};
+use crate::{CallFlags, Error, FuncId, Global, Inst, Meta, Module, Op, Operand, Result, Stack, Type, limits, opt, spv};
 
 pub struct Settings {
     pub stack: Stack,
@@ -19,6 +18,8 @@ pub struct Settings {
     /// A cycle gets a body for each level if there are at most so many, with at most so many nodes between them.
     pub most_levels: u32,
     pub level_budget: u64,
+    /// The shortest array to hold a stack.
+    pub least_words: u32,
     /// The most cases in one switch.
     pub leaf_size: usize,
     pub subgroup_operations: bool,
@@ -74,8 +75,7 @@ pub fn most_calls(module: &Module, graph: &CallGraph, members: &[FuncId], depth:
     depth.saturating_add(1).saturating_mul(longest).saturating_add(depth)
 }
 
-/// Returns the Private array that holds the stack, if one is needed.
-pub fn run(module: &mut Module, settings: &Settings, report: &mut Report, log: &mut Log) -> Result<Option<Value>> {
+pub fn run(module: &mut Module, settings: &Settings, lent: &[Lent], report: &mut Report, log: &mut Log) -> Result<()> {
     let graph = CallGraph::new(module);
     let depth = if let Stack::Depth(depth) = settings.stack { Some(depth) } else { None };
     let mut cycles = Vec::new();
@@ -87,7 +87,7 @@ pub fn run(module: &mut Module, settings: &Settings, report: &mut Report, log: &
         }
     }
     if cycles.is_empty() {
-        return Ok(None);
+        return Ok(());
     }
     let is_nested = graph.deepest(|id| u32::from(graph.is_on_cycle(id))) > 1;
     let mut lowering = Lowering { settings, memory: memory(module, is_nested), needs: FxHashMap::default(), report };
@@ -97,7 +97,9 @@ pub fn run(module: &mut Module, settings: &Settings, report: &mut Report, log: &
     for (members, most) in graph.cycles().zip(bounds) {
         let first_site = log.0.as_ref().map_or(0, Vec::len);
         cycles.iter().filter(|site| site.0 == members[0]).for_each(|(_, id, inst)| log.call(module, *id, inst, ""));
+        let first_frame = lowering.report.frames.len();
         let scheme = lowering.cycle(module, &mut summaries, members, most)?;
+        lowering.add_lent(members, first_frame, lent);
         log.0.iter_mut().flat_map(|sites| &mut sites[first_site..]).for_each(|site| site.lowering.clone_from(&scheme));
     }
 
@@ -118,7 +120,10 @@ pub fn run(module: &mut Module, settings: &Settings, report: &mut Report, log: &
     let (memory, is_used) = (lowering.memory, lowering.needs.values().any(|needs| needs.has_loop));
     report.stack_size = report.stack_size.max(bytes);
     opt::dead_code::functions(module, |_| false);
-    Ok(is_used.then(|| finish_memory(module, memory, words)))
+    if is_used {
+        finish_memory(module, memory, words, settings.least_words);
+    }
+    Ok(())
 }
 
 /// The limit is a specialization constant until its value is known, so that nothing folds it.
@@ -134,17 +139,16 @@ fn memory(module: &mut Module, is_shared: bool) -> StackMemory {
 }
 
 /// Gives the stack its length. The array is made anew, since a global comes after its type.
-fn finish_memory(module: &mut Module, memory: StackMemory, words: u32) -> Value {
+fn finish_memory(module: &mut Module, memory: StackMemory, words: u32, least_words: u32) {
     let globals = &mut module.globals;
     if let Some(limit) = memory.limit.global() {
         globals.replace(limit, Global::new(spv::Op::Constant, Some(Type::U32), [Operand::Literal(words)]));
     }
-    let ty = globals.array_type(Type::U32, words.max(1));
+    let ty = globals.array_type(Type::U32, words.max(least_words));
     let array = globals.variable(spv::StorageClass::Private, ty, None, Meta::named("vkfp_stack"));
     module.each_function(|_, function| {
         function.body.each_use_mut(&mut |value| *value = if *value == memory.array { array } else { *value })
     });
-    array
 }
 
 /// Words of stack.
@@ -240,6 +244,20 @@ impl Lowering<'_> {
         self.needs.insert(members[0], needs);
         *summaries = Summaries::new(module, &CallGraph::new(module));
         Ok(scheme)
+    }
+
+    /// Counts the variables that a cycle's functions lend as part of its frames, which start at `first_frame`.
+    fn add_lent(&mut self, members: &[FuncId], first_frame: usize, lent: &[Lent]) {
+        let own = lent.iter().filter(|lent| members.binary_search(&lent.function).is_ok());
+        let (Some(largest), Some(needs)) = (own.max_by_key(|lent| lent.words), self.needs.get_mut(&members[0])) else {
+            return;
+        };
+        needs.plain =
+            needs.plain.max(needs.allocated).saturating_add(largest.words.saturating_mul(largest.activations));
+        for frame in &mut self.report.frames[first_frame..] {
+            frame.bytes = frame.bytes.saturating_add(largest.words.saturating_mul(4));
+            frame.contents.extend(largest.names.iter().cloned());
+        }
     }
 
     /// Returns the words in the largest frame, and the scheme.

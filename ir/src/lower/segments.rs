@@ -255,7 +255,7 @@ fn repeat_cheap_values(b: &mut Builder<'_>, segments: &mut [Segment]) {
             };
             let is_pushed =
                 |pointer: Value| b.globals.storage_class(b.type_of(pointer)) == Some(spv::StorageClass::PushConstant);
-            if is_repeatable(b, inst)
+            if is_repeatable(b.globals, b.locals, inst)
                 || inst.is(spv::Op::Load) && inst.value(0).is_some_and(|from| is_pushed(from) && is_fixed(from))
             {
                 recipes.extend(inst.result().map(|result| (result, inst.clone())));

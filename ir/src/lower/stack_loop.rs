@@ -66,13 +66,14 @@ pub fn run(globals: &mut Globals, function: &mut Function, cut: Cut, stack: Stac
 
     let arguments = function.params.iter().zip(varies).filter(|(_, varies)| *varies).map(|(&param, _)| param);
     let (mut entry, computed) = (Jump::Exit(machine.start).with(arguments).into(), b.locals.label());
-    let steps = Steps::new(b, computed, &mut entry, &mut segments, lockstep.any());
+    let one_at_a_time = lockstep.any() || !barriers.is_empty();
+    let steps = Steps::new(b, computed, &mut entry, &mut segments, one_at_a_time);
     segments[at].body = b.region(|b| machine.leave(b, &steps, &segments[at].params, frames[0].segment, &mut returned));
     let turn = lockstep.quad.then(|| b.variable(Type::U32));
     turn.into_iter().for_each(|turn| b.store(turn, base));
     steps.run(b, entry, |steps, b, _| {
         let iteration = |b: &mut Builder<'_>| {
-            let current = lockstep.any().then(|| machine.elect(b, steps.counter, segments.len(), lockstep, turn));
+            let current = one_at_a_time.then(|| machine.elect(b, steps.counter, segments.len(), lockstep, turn));
             steps.iteration(b, segments, current, &returned.variables);
         };
         if barriers.is_empty() { iteration(b) } else { machine.until_barrier(b, &barriers, iteration) }

@@ -1,5 +1,6 @@
 //! Tests of the layer, on real drivers under validation and on a stand-in driver for what they lack.
 
+mod across_runs;
 mod faults;
 mod in_process;
 mod loading;
@@ -8,6 +9,7 @@ mod registry;
 mod routes;
 mod settings;
 mod shader_objects;
+mod stacks;
 mod stages;
 mod stand_in;
 mod work;

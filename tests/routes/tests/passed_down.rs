@@ -9,7 +9,7 @@ use vkfp_host::bytemuck::cast_slice;
 use vkfp_suite::{Source, validate};
 
 use crate::stand_in::binaries::{NOT_ENOUGH_SPACE, key_of};
-use crate::stand_in::{Session, StandIn, compute_stage, driver_proc_addr};
+use crate::stand_in::{Session, StandIn, command, compute_stage, driver_proc_addr};
 use crate::work::shader;
 
 const REFUSED: vk::Result = vk::Result::ERROR_INVALID_SHADER_NV;
@@ -50,7 +50,13 @@ fn draws_and_dispatches_go_straight_to_the_driver() {
     let driver = StandIn::modern();
     let session = driver.open();
     for name in [c"vkCmdDispatch", c"vkCmdDraw", c"vkCmdBindPipeline", c"vkCmdTraceRaysKHR", c"vkQueueSubmit"] {
-        unsafe { assert_eq!(session.command::<*const ()>(name), driver_proc_addr(0, name.as_ptr()), "{name:?}") };
+        unsafe {
+            assert_eq!(
+                command::<*const ()>(&session.instance, &session.device, name),
+                driver_proc_addr(0, name.as_ptr()),
+                "{name:?}"
+            )
+        };
     }
     let lacking =
         unsafe { session.instance.get_device_proc_addr(session.device.handle(), c"vkCreateShadersEXT".as_ptr()) };
@@ -95,10 +101,17 @@ fn a_shader_whose_faults_would_be_silent_is_refused() {
 #[test]
 fn vendors_pipelines_get_lowered_stages() {
     type Create<I> = unsafe extern "system" fn(vk::Device, u64, u32, &I, *const (), &mut vk::Pipeline) -> vk::Result;
-    fn check<I>(session: &Session<'_>, command: &CStr, info: I) {
+    fn check<I>(session: &Session<'_>, name: &CStr, info: I) {
         let mut pipeline = vk::Pipeline::null();
         let result = unsafe {
-            session.command::<Create<I>>(command)(session.device.handle(), 0, 1, &info, null(), &mut pipeline)
+            command::<Create<I>>(&session.instance, &session.device, name)(
+                session.device.handle(),
+                0,
+                1,
+                &info,
+                null(),
+                &mut pipeline,
+            )
         };
         assert_eq!(result, vk::Result::SUCCESS);
         validate(&session.driver.stages(pipeline)[0].code);
@@ -169,31 +182,38 @@ fn pipeline_binaries() {
     let session = driver.open();
     let info =
         |words: &[u32]| vk::ComputePipelineCreateInfo::default().stage(compute_stage(session.module(words).unwrap()));
-    let untouched = session.save(session.binary_of_info(&info(&plain)), 0).unwrap();
+    let untouched = session.binaries().save(session.binaries().binary_of_info(&info(&plain)), 0).unwrap();
     assert_eq!(untouched, (key_of(&plain), cast_slice(&plain).to_vec()));
 
     let info = info(&shader("work.comp"));
     let pipeline = session.create(info).unwrap();
-    let (lowered, stack_size, global) = (driver.stages(pipeline), session.stack_size(pipeline), session.key(None));
-    assert_eq!(session.key(Some(&info)), key_of(&lowered[0].code));
-    let binary = session.binary_of_pipeline(pipeline);
-    let saved = session.save(binary, 0).unwrap();
-    assert_eq!(session.save(session.binary_of_info(&info), 0).unwrap(), saved);
-    assert_eq!([1, usize::MAX].map(|less| session.save(binary, less).unwrap_err()), [NOT_ENOUGH_SPACE; 2]);
+    let (lowered, stack_size, global) =
+        (driver.stages(pipeline), session.stack_size(pipeline), session.binaries().key(None));
+    assert_eq!(session.binaries().key(Some(&info)), key_of(&lowered[0].code));
+    let binary = session.binaries().binary_of_pipeline(pipeline);
+    let saved = session.binaries().save(binary, 0).unwrap();
+    assert_eq!(session.binaries().save(session.binaries().binary_of_info(&info), 0).unwrap(), saved);
+    assert_eq!([1, usize::MAX].map(|less| session.binaries().save(binary, less).unwrap_err()), [NOT_ENOUGH_SPACE; 2]);
     drop(session);
 
     let later = driver.open();
-    let restored = later.restore(&saved).unwrap();
+    let restored = later.binaries().restore(&saved, Default::default()).unwrap();
     assert!(stack_size > 0 && !restored.is_null());
-    assert_eq!((driver.stages(restored), later.stack_size(restored), later.key(None)), (lowered, stack_size, global));
+    assert_eq!(
+        (driver.stages(restored), later.stack_size(restored), later.binaries().key(None)),
+        (lowered, stack_size, global)
+    );
     let mut damaged = saved.clone();
     damaged.1[80] ^= 1;
-    assert_eq!(later.restore(&damaged), Err(vk::Result::ERROR_INITIALIZATION_FAILED));
+    assert_eq!(later.binaries().restore(&damaged, Default::default()), Err(vk::Result::ERROR_INITIALIZATION_FAILED));
     drop(later);
 
     let check_foreign = |session: Session<'_>| {
-        assert_ne!(session.key(None), global);
-        assert_eq!(session.restore(&saved), Err(vk::Result::ERROR_INITIALIZATION_FAILED));
+        assert_ne!(session.binaries().key(None), global);
+        assert_eq!(
+            session.binaries().restore(&saved, Default::default()),
+            Err(vk::Result::ERROR_INITIALIZATION_FAILED)
+        );
     };
     check_foreign(driver.try_open(&[], null(), &[(c"stack_size", 64)]).unwrap());
     driver.state().address += 0x1000;

@@ -3,7 +3,8 @@
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Part, Handle, PipelineCreateFlags as Flags};
 use vkfp_api::{PipelineShaderStageFunctionPointersCreateInfo as Declaration, ShaderStackInfo};
 use vkfp_host::{Created, Extension, Gpu, Options, RAY_TRACING, Raster, Stage};
-use vkfp_suite::{Driver, on, open, run_words, scratch};
+use vkfp_suite::xtask::process;
+use vkfp_suite::{Driver, Source, Toolset, on, open, scratch};
 
 use crate::stages::{RAY_STAGES, RAY_SUM};
 use crate::work::{FORMAT, NULL, RESULTS, Work, shader, stage, with_extension};
@@ -149,40 +150,6 @@ fn deferred_ray_tracing_library() {
     });
 }
 
-/// A driver's cache is keyed by the code that it gets, so that must be the same in the next process.
-#[test]
-fn pipeline_caches_see_the_same_code_in_each_run() {
-    let folder = |driver: Driver, run| scratch().join(format!("{driver} run {run}"));
-    for run in 0..2 {
-        on(&Driver::CPU, |driver| {
-            let work = Work::new(&open(Options::default().setting("dump", folder(driver, run).display())));
-            let (device, saved) = (work.gpu.raw(), scratch().join(format!("{driver}.cache")));
-            let data = std::fs::read(&saved).unwrap_or_default();
-            let info = vk::PipelineCacheCreateInfo::default().initial_data(&data);
-            let pipeline = work.gpu.compute_by(&stage(&work.gpu, "comp"), &work.bindings, |pipeline| unsafe {
-                let cache = device.create_pipeline_cache(&info, None).unwrap();
-                let created = device.create_compute_pipelines(cache, &[pipeline], None);
-                std::fs::write(&saved, device.get_pipeline_cache_data(cache).unwrap()).unwrap();
-                device.destroy_pipeline_cache(cache, None);
-                created
-            });
-            let pipeline = pipeline.unwrap();
-            assert_eq!(work.dispatch(&pipeline).unwrap(), RESULTS);
-            work.set_input(3, NULL);
-            assert!(work.dispatch(&pipeline).unwrap_err().is_device_lost());
-
-            let dumped = |run, suffix: &str| {
-                let paths = std::fs::read_dir(folder(driver, run)).unwrap().map(|entry| entry.unwrap().path());
-                let path = paths.into_iter().find(|path| path.to_string_lossy().ends_with(suffix));
-                std::fs::read(path.unwrap_or_else(|| panic!("no {suffix} was dumped"))).unwrap()
-            };
-            for suffix in [".in.spv", ".in.ir", ".out.ir", ".out.spv"] {
-                assert!(dumped(run, suffix) == dumped(0, suffix), "{suffix} differs between runs");
-            }
-        });
-    }
-}
-
 #[test]
 fn applications_of_every_vulkan_version() {
     on(&Driver::CPU, |_| {
@@ -200,19 +167,20 @@ fn applications_of_every_vulkan_version() {
 }
 
 #[test]
-fn the_largest_stack() {
+fn one_module_with_an_entry_point_for_each_stage() {
+    let (linked, parts) = (scratch().join("linked.spv"), ["comp", "vert", "frag"]);
+    let parts = parts.map(|suffix| Source::file(format!("shaders/work.{suffix}")).compile_to_file().unwrap());
+    let mut link = Toolset::Glslang16.command("spirv-link").unwrap();
+    process::output(link.args(parts).args(["--target-env", "vulkan1.2", "-o"]).arg(&linked)).unwrap();
     on(&Driver::CPU, |_| {
-        let gpu = open(Options::default());
-        let most = gpu.info().function_pointers.unwrap().properties.max_stack_size;
-        assert!(most >= 64 * 1024);
-        let stage = Stage::compute(&gpu.module(&shader("deep.comp")).unwrap());
-        let frames = gpu.compute(&stage.clone().stack_size(most), &Work::new(&gpu).bindings).unwrap().frames().unwrap();
-        let deepest = most / frames.iter().map(|frame| frame.size).max().unwrap();
-
-        let depths = [deepest, 0, 1, 2, 100, deepest / 2, 3, deepest];
-        let expected = depths.map(|depth| (1..=depth).fold(1u32, |below, n| below.wrapping_mul(31) ^ n));
-        assert_eq!(run_words(&gpu, &stage.clone().stack_size(most), &depths).unwrap(), expected);
-        let refusal = run_words(&gpu, &stage.stack_size(most + 4), &depths).unwrap_err();
-        assert_eq!(refusal.result(), Some(vk::Result::ERROR_INVALID_SHADER_NV));
+        let work = Work::new(&open(Options::default()));
+        let module =
+            work.gpu.module(&vkfp_host::bytemuck::pod_collect_to_vec(&std::fs::read(&linked).unwrap())).unwrap();
+        let pipeline = work.gpu.compute(&Stage::compute(&module), &work.bindings).unwrap();
+        assert_eq!(work.dispatch(&pipeline).unwrap(), RESULTS);
+        let stages = [Stage::vertex(&module), Stage::fragment(&module)];
+        let pipeline = work.gpu.graphics(&stages, &work.bindings, Raster::triangles(FORMAT)).unwrap();
+        pipeline.draw(&work.bindings, &work.target, 3, &[]).unwrap();
+        work.check_pixels();
     });
 }

@@ -1,7 +1,7 @@
 //! `VK_KHR_pipeline_binary` for compute pipelines, on both sides of the layer. A binary is the stage's SPIR-V.
 #![allow(unsafe_op_in_unsafe_fn, reason = "nearly every line of a driver follows its caller's pointers")]
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ptr::{from_ref, null, null_mut};
 
@@ -10,7 +10,7 @@ use ash::vk::{self, Handle};
 use vkfp_host::bytemuck;
 
 use super::driver::{find, slice, state};
-use super::{Object, Session, StageRecord, State};
+use super::{Object, Session, StageRecord, State, command};
 
 /// A structure of the extension.
 #[repr(C)]
@@ -22,7 +22,7 @@ fn typed<T>(number: i32, next: *const c_void, members: T) -> Typed<T> {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Key(u32, [u8; 32]);
+pub struct Key(pub u32, pub [u8; 32]);
 #[repr(C)]
 pub struct List(u32, *mut u64);
 #[repr(C)]
@@ -34,6 +34,7 @@ pub struct Origin(*const Saved, u64, *const Typed<()>);
 
 type GetKey = unsafe extern "system" fn(vk::Device, Option<&Typed<()>>, &mut Typed<Key>) -> vk::Result;
 type Create = unsafe extern "system" fn(vk::Device, &Typed<Origin>, *const c_void, &mut Typed<List>) -> vk::Result;
+type Destroy = unsafe extern "system" fn(vk::Device, u64, *const c_void);
 type GetData = unsafe extern "system" fn(vk::Device, &Typed<u64>, &mut Typed<Key>, &mut usize, *mut u8) -> vk::Result;
 
 pub const NOT_ENOUGH_SPACE: vk::Result = vk::Result::from_raw(-1_000_483_000);
@@ -115,11 +116,27 @@ fn pipeline_create_info(info: &vk::ComputePipelineCreateInfo<'_>) -> Typed<()> {
     typed(7, from_ref(info).cast(), ())
 }
 
-/// The application's side.
+/// The application's side, for any driver.
+pub struct Binaries<'a>(pub &'a ash::Instance, pub &'a ash::Device);
+
 impl Session<'_> {
+    pub fn binaries(&self) -> Binaries<'_> {
+        Binaries(&self.instance, &self.device)
+    }
+}
+
+impl Binaries<'_> {
+    pub fn destroy(&self, binary: u64) {
+        unsafe { self.command::<Destroy>(c"vkDestroyPipelineBinaryKHR")(self.1.handle(), binary, null()) }
+    }
+
+    unsafe fn command<F>(&self, name: &CStr) -> F {
+        command(self.0, self.1, name)
+    }
+
     pub fn key(&self, info: Option<&vk::ComputePipelineCreateInfo<'_>>) -> Key {
         let (mut key, info) = (typed(3, null(), Key::default()), info.map(pipeline_create_info));
-        unsafe { self.command::<GetKey>(c"vkGetPipelineKeyKHR")(self.device.handle(), info.as_ref(), &mut key) }
+        unsafe { self.command::<GetKey>(c"vkGetPipelineKeyKHR")(self.1.handle(), info.as_ref(), &mut key) }
             .result()
             .unwrap();
         key.2
@@ -128,10 +145,8 @@ impl Session<'_> {
     fn binary(&self, origin: Origin) -> VkResult<u64> {
         let mut binary = 0;
         let (info, mut out) = (typed(1, null(), origin), typed(9, null(), List(1, &mut binary)));
-        unsafe {
-            self.command::<Create>(c"vkCreatePipelineBinariesKHR")(self.device.handle(), &info, null(), &mut out)
-        }
-        .result()?;
+        unsafe { self.command::<Create>(c"vkCreatePipelineBinariesKHR")(self.1.handle(), &info, null(), &mut out) }
+            .result()?;
         Ok(binary)
     }
 
@@ -148,18 +163,26 @@ impl Session<'_> {
         let (info, mut key, mut size) = (typed(6, null(), binary), typed(3, null(), Key::default()), 0);
         unsafe {
             let get = self.command::<GetData>(c"vkGetPipelineBinaryDataKHR");
-            get(self.device.handle(), &info, &mut key, &mut size, null_mut()).result()?;
+            get(self.1.handle(), &info, &mut key, &mut size, null_mut()).result()?;
             let (mut data, mut room) = (vec![0; size], size.saturating_sub(shortfall));
-            let result = get(self.device.handle(), &info, &mut key, &mut room, data.as_mut_ptr());
+            let result = get(self.1.handle(), &info, &mut key, &mut room, data.as_mut_ptr());
             assert_eq!(room, size);
             result.result_with_success((key.2, data))
         }
     }
 
-    pub fn restore(&self, (key, data): &(Key, Vec<u8>)) -> VkResult<vk::Pipeline> {
+    pub fn restore(
+        &self,
+        (key, data): &(Key, Vec<u8>),
+        info: vk::ComputePipelineCreateInfo<'_>,
+    ) -> VkResult<vk::Pipeline> {
         let mut binary =
             self.binary(Origin(&Saved(1, &typed(3, null(), *key), &Bytes(data.len(), data.as_ptr())), 0, null()))?;
         let binaries = typed(2, null(), List(1, &mut binary));
-        self.create(vk::ComputePipelineCreateInfo { p_next: from_ref(&binaries).cast(), ..Default::default() })
+        let stage = info.stage.module(vk::ShaderModule::null());
+        let info = vk::ComputePipelineCreateInfo { p_next: from_ref(&binaries).cast(), stage, ..info };
+        let created = unsafe { self.1.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        self.destroy(binary);
+        created.map(|made| made[0]).map_err(|(_, result)| result)
     }
 }

@@ -192,11 +192,11 @@ impl Session<'_> {
         let info = vkfp_api::ShaderStackInfo::default().object(pipeline).stages(vk::ShaderStageFlags::ALL);
         unsafe { vkfp_api::Device::new(&self.instance, &self.device).unwrap().get_shader_stack_size(&info).unwrap() }
     }
+}
 
-    /// The layer's command of this name, which must have the type `F`.
-    pub unsafe fn command<F>(&self, name: &CStr) -> F {
-        unsafe { transmute_copy(&self.instance.get_device_proc_addr(self.device.handle(), name.as_ptr()).unwrap()) }
-    }
+/// The device's command of this name, which must have the type `F`.
+pub unsafe fn command<F>(instance: &ash::Instance, device: &ash::Device, name: &CStr) -> F {
+    unsafe { transmute_copy(&instance.get_device_proc_addr(device.handle(), name.as_ptr()).unwrap()) }
 }
 
 impl Drop for Session<'_> {

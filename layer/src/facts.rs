@@ -75,7 +75,8 @@ impl Device {
     pub unsafe fn provide_for(&self, facts: &[StageFacts]) -> VkResult<()> {
         match &self.status {
             Some(status) if facts.iter().any(|stage| stage.uses_stack_pool) => {
-                let made = status.provide_pool(physical::max_stack_size(&self.instance));
+                let workgroup_size = self.physical.properties.limits.max_compute_work_group_invocations;
+                let made = status.provide_pool(physical::max_stack_size(&self.instance), workgroup_size);
                 made.inspect_err(|_| self.instance.log.error("there is no memory for the pool of large stacks"))
             }
             _ => Ok(()),

@@ -20,8 +20,6 @@ const HOST_MEMORY: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleT
 pub enum Placement {
     /// Mapped, and read by the host.
     Host,
-    /// Mapped, but close to the device if it can be.
-    Shared,
     Device,
 }
 
@@ -32,7 +30,6 @@ pub struct Memory {
     /// Whether memory must be allocated for use by address, as it need not under the EXT extension.
     flag_allocations: bool,
     host_memory: bool,
-    pub is_cpu: bool,
 }
 
 #[derive(Default)]
@@ -61,7 +58,6 @@ impl Memory {
             get_address: transmute::<unsafe extern "system" fn(), vk::PFN_vkGetBufferDeviceAddress>(get_address),
             flag_allocations: !name.to_bytes().ends_with(b"EXT"),
             host_memory: enabled.host_memory,
-            is_cpu: physical.is_cpu(),
         })
     }
 
@@ -109,7 +105,7 @@ impl Memory {
         buffer.memory = self.device.allocate_memory(&info, None)?;
         self.device.bind_buffer_memory(buffer.handle, buffer.memory, 0)?;
 
-        if placement != Placement::Device && !buffer.pinned {
+        if placement == Placement::Host && !buffer.pinned {
             let mapped = self.device.map_memory(buffer.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?;
             mapped.cast::<u8>().write_bytes(0, size as usize);
             buffer.mapped = mapped as usize;
@@ -123,7 +119,6 @@ impl Memory {
         let mappable = Properties::HOST_VISIBLE | Properties::HOST_COHERENT;
         let (needed, preferred) = match placement {
             Placement::Host => (mappable, Properties::HOST_CACHED),
-            Placement::Shared => (mappable, Properties::DEVICE_LOCAL),
             Placement::Device => (Properties::empty(), Properties::DEVICE_LOCAL),
         };
         let first_with = |wanted| {

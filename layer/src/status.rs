@@ -9,10 +9,8 @@ use vkfp_compiler::fault::status_block;
 use crate::memory::{Buffer, Memory, Placement};
 use crate::table::lock;
 
-/// The invocations of the largest workgroup, which all hold a stack when they meet at a barrier.
-const FEWEST_SLOTS: u32 = 1024;
-const GPU_SLOTS: u32 = 4096;
-const MOST_SLOTS: u32 = 16384;
+/// The most threads that lavapipe or SwiftShader runs shaders on.
+const MOST_THREADS: libc::c_long = 32;
 
 pub struct StatusBlock {
     memory: Memory,
@@ -43,22 +41,17 @@ impl StatusBlock {
         (word.load(Ordering::Acquire) != 0).then(|| word.swap(0, Ordering::AcqRel)).filter(|&code| code != 0)
     }
 
-    pub unsafe fn provide_pool(&self, stack_size: u32) -> VkResult<()> {
+    /// Only the profiles of CPU drivers use the pool. Each thread may have a whole workgroup waiting at a barrier, so
+    /// with fewer stacks than that they could wait for one another for ever. Pages that no stack reaches cost nothing.
+    pub unsafe fn provide_pool(&self, stack_size: u32, workgroup_size: u32) -> VkResult<()> {
         let mut pool = lock(&self.pool);
         if pool.is_some() {
             return Ok(());
         }
-        // A CPU driver runs a workgroup on each core, and pages that no stack reaches cost nothing there.
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-        let wanted = if self.memory.is_cpu { FEWEST_SLOTS * cores.next_power_of_two() } else { GPU_SLOTS };
-        let mut slots = wanted.min(MOST_SLOTS);
-        let stacks = loop {
-            match self.memory.buffer(u64::from(slots) * u64::from(stack_size.max(4)), Placement::Device) {
-                Err(_) if slots > FEWEST_SLOTS => slots /= 2,
-                result => break result?,
-            }
-        };
-        let locks = self.memory.buffer(u64::from(slots) * 4, Placement::Shared);
+        // Not `available_parallelism`: drivers start a thread for each processor, whatever the process's quota is.
+        let slots = workgroup_size * libc::sysconf(libc::_SC_NPROCESSORS_ONLN).clamp(1, MOST_THREADS) as u32;
+        let stacks = self.memory.buffer(u64::from(slots) * u64::from(stack_size), Placement::Device)?;
+        let locks = self.memory.buffer(u64::from(slots) * 4, Placement::Host);
         let locks = locks.inspect_err(|_| self.memory.free(&stacks))?;
         self.field::<u32>(status_block::POOL_SLOTS).write_volatile(slots);
         self.field::<u64>(status_block::POOL_LOCKS).write_volatile(locks.address);

@@ -278,6 +278,7 @@ impl Inst {
     pub fn writes_exec(&self) -> bool {
         use Opcode::*;
         matches!(self.op, Op::Alu(s_and_saveexec_b32 | s_and_saveexec_b64 | s_or_saveexec_b32 | s_or_saveexec_b64))
+            || matches!(self.op, Op::Alu(s_and_not1_wrexec_b32 | s_and_not1_wrexec_b64))
             || self.defs.iter().any(|def| def.reg() == Some(EXEC))
     }
 

@@ -6,7 +6,7 @@ use super::Allocator;
 use super::file::{File, Seat};
 use super::moves::Home;
 use crate::mir::Temp;
-use crate::registers::{Clobbers, LINK};
+use crate::registers::{Bank, Clobbers, LINK};
 
 fn seat_in(seats: &[(Temp, Seat)], temp: Temp) -> Option<Seat> {
     seats.binary_search_by_key(&temp, |seat| seat.0).ok().map(|index| seats[index].1)
@@ -36,15 +36,26 @@ impl Allocator<'_> {
             let reg = self.file.seat(temp).reg.or_else(|| self.file.choose_lasting(&[temp]));
             self.file.set(temp, Seat { reg, saved: reg.is_none() });
         }
+        // Lanes leave a loop in every turn, so a reload is cheaper after the join than on such an edge.
+        for &before in earlier.iter().filter(|&&before| self.bank == Bank::Vector && self.loop_ends[before] < block) {
+            for &(temp, seat) in &self.exits[before].0 {
+                if seat.reg.is_none() && self.file.seat(temp).saved {
+                    self.file.set(temp, seat);
+                }
+            }
+        }
         let latch = predecessors.last().filter(|&&last| last >= block);
         if let Some(&latch) = latch {
+            self.loop_ends[block..=latch].fill(latch);
             self.prepare_loop(block, latch);
         }
         let seats = self.file.snapshot();
-        self.note_slots(&seats);
         if predecessors.len() > 1 {
             earlier.iter().for_each(|&before| self.reconcile(before, &seats));
         }
+        self.note_slots(&seats);
+        self.awaited.retain(|&temp| self.file.wishes[temp.index()].last_copy >= block);
+        self.awaited.iter().for_each(|&temp| self.file.promise(temp));
         self.headers[block] = latch.map(|_| seats);
     }
 
@@ -85,8 +96,8 @@ impl Allocator<'_> {
                 .filter(|&(bound, reg)| crosses && Clobbers { bounds: [bound; 2], lane_stores: false }.contains(reg));
             if let Some((bound, _)) = endangered {
                 let safe = self.file.choose(&[temp], bound);
-                let kept = safe.or(reg.filter(|_| varies));
-                self.file.set(temp, Seat { reg: kept, saved: !varies && (saved || kept.is_none()) });
+                let kept = safe.or(reg.filter(|_| is_used || varies));
+                self.file.set(temp, Seat { reg: kept, saved: !varies && (saved || safe.is_none()) });
             } else if excess > 0 && !is_used && reg.is_some_and(|reg| reg != LINK) {
                 excess -= 1;
                 self.file.set(temp, Seat { reg: None, saved: true });

@@ -30,6 +30,8 @@ pub struct Wish {
     /// A register that a call, a return or a tuple has in mind for it.
     pub reg: Option<Reg>,
     pub copied_to: Option<Temp>,
+    /// The last block that copies to it.
+    pub last_copy: usize,
     /// An operand that it is a part of.
     pub tuple: SmallVec<[Temp; 4]>,
     /// The lowest register that survives the calls across which it lives.
@@ -43,7 +45,7 @@ pub struct File {
     seats: Vec<Seat>,
     present: TempSet,
     holders: [Option<Temp>; 256],
-    /// Free registers that the other parts of a tuple are expected in.
+    /// Free registers that a join, or the other parts of a tuple, are expected in.
     promised: [bool; 256],
     /// What the current instruction reads in each register, which must stay there until it has.
     pub locks: SmallVec<[(Reg, Temp); 12]>,
@@ -83,7 +85,6 @@ impl File {
         }
         if let Some(reg) = seat.reg {
             self.holders[usize::from(reg.index())] = Some(temp);
-            self.promised[usize::from(reg.index())] = false;
         }
         if seat == Seat::default() {
             self.present.remove(temp)
@@ -100,6 +101,12 @@ impl File {
     pub fn define(&mut self, temp: Temp, reg: Reg) {
         self.set(temp, Seat { reg: Some(reg), saved: false });
         self.wishes[temp.index()].first.get_or_insert(reg);
+    }
+
+    pub fn promise(&mut self, temp: Temp) {
+        if let Some(reg) = self.wishes[temp.index()].first {
+            self.promised[usize::from(reg.index())] = true;
+        }
     }
 
     pub fn release(&mut self, temp: Temp) {

@@ -42,6 +42,7 @@ impl Allocator<'_> {
         let pairs = inst.defined().zip(&inst.uses).filter(|(to, _)| !deaths.defs.contains(to));
         let mut pairs: Vec<(Temp, Home)> = pairs.filter_map(|(to, from)| Some((to, source(from)?))).collect();
         deaths.uses.iter().copied().chain(inst.defined()).for_each(|temp| self.file.release(temp));
+        self.awaited.extend(inst.defined().filter(|temp| self.file.wishes[temp.index()].first.is_none()));
         self.out.push(inst);
         pairs.retain(|&(to, from)| match from {
             Home::Reg(reg) if self.file.is_free(reg) => {

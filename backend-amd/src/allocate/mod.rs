@@ -44,6 +44,10 @@ struct Allocator<'a> {
     headers: Vec<Option<Vec<(Temp, Seat)>>>,
     /// The seats and the position at the end of each block.
     exits: Vec<(Vec<(Temp, Seat)>, u32)>,
+    /// The temporaries of joins that some edges have assigned and others will.
+    awaited: Vec<Temp>,
+    /// By block: the last block of the innermost loop that it is in.
+    loop_ends: Vec<usize>,
     /// Counts the instructions so far.
     position: u32,
     /// The current block so far.
@@ -67,8 +71,12 @@ impl<'a> Allocator<'a> {
                     }
                 }
                 note_wishes(inst, bank, &mut wishes);
+                for temp in inst.defined().filter(|_| inst.op == Op::Copy) {
+                    wishes[temp.index()].last_copy = wishes[temp.index()].last_copy.max(block);
+                }
             });
         }
+        let loop_ends = vec![usize::MAX; function.blocks.len()];
         let file = File::new(bank, allocatable.of(bank), wishes);
         let (headers, slots) = (vec![None; function.blocks.len()], Slots::default());
         Self {
@@ -80,6 +88,8 @@ impl<'a> Allocator<'a> {
             slots,
             headers,
             exits: Vec::new(),
+            awaited: Vec::new(),
+            loop_ends,
             position: 0,
             out: Vec::new(),
         }

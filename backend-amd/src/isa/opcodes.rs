@@ -117,6 +117,8 @@ opcodes! {
     s_bcnt1_i32_b32: Sop1, 24, 24, SETS_SCC;
     s_or_saveexec_b32: Sop1, 34, 34, SETS_SCC;
     s_and_saveexec_b32: Sop1, 32, 32, SETS_SCC;
+    s_and_not1_wrexec_b32: Sop1, 54, 54, SETS_SCC;
+    s_and_not1_wrexec_b64: Sop1, 55, 55, SETS_SCC;
     s_mov_b64: Sop1, 1, 1, NONE;
     s_swappc_b64: Sop1, 73, 73, NONE;
     s_or_saveexec_b64: Sop1, 35, 35, SETS_SCC;

@@ -12,7 +12,7 @@ fn has_effect(inst: &Inst) -> bool {
         Op::Copy | Op::ScalarCompare(_) => false,
         Op::Memory(_, Access::Load(_)) => writes_fixed || inst.coherence == Coherence::Device,
         Op::Memory(_, Access::Atomic(..)) | Op::Call(_) | Op::Start => true,
-        _ => writes_fixed || inst.defs.is_empty(),
+        _ => writes_fixed || inst.defs.is_empty() || inst.writes_exec(),
     }
 }
 

@@ -19,6 +19,7 @@ fn is_movable(inst: &Inst, always_runs: bool) -> bool {
     let gives_one = matches!(&inst.defs[..], [result] if !result.temps.is_empty());
     gives_one
         && !reads_state
+        && !inst.writes_exec()
         && match inst.op {
             Op::Memory(space, Access::Load(_)) => space.is_scalar() && always_runs,
             // A move costs less than the register that it would hold.

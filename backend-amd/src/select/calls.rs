@@ -174,7 +174,7 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn summary_of(&self, call: &Inst) -> Summary {
+    pub(super) fn summary_of(&self, call: &Inst) -> Summary {
         let callees = self.plan.module.callees(call).iter().map(|id| self.pool.summaries[id.index()]);
         let mut summary = callees.fold(Summary::default(), Summary::union);
         summary.loses_lanes |= matches!(call.op, Op::CallIndirect { targets, .. } if !self.types.0[targets].complete);
@@ -186,12 +186,12 @@ impl<'a> Selector<'a> {
         let arguments = self.arguments(call, &self.callee_convention(call)?.params)?;
         match distance {
             Some(distance) if !distance.is_scalar() => self.waterfall(call, arguments, distance),
-            _ => self.enter_callee(call, self.target(call, distance), arguments).map(drop),
+            _ => self.enter_callee(call, self.target(call, distance), arguments),
         }
     }
 
-    /// Calls a symbol, or else `TARGET`. Returns whether lanes may be lost.
-    pub(super) fn enter_callee(&mut self, call: &Inst, callee: Option<Symbol>, mut uses: Vec<Arg>) -> Result<bool> {
+    /// Calls a symbol, or else `TARGET`.
+    pub(super) fn enter_callee(&mut self, call: &Inst, callee: Option<Symbol>, mut uses: Vec<Arg>) -> Result<()> {
         let (convention, mut summary) = (self.callee_convention(call)?, self.summary_of(call));
         uses.extend(self.waiting_regs().map(|reg| Arg::constrained(self.e.temp_in(Bank::Scalar, ZERO), reg)));
         self.name_site(call);
@@ -214,7 +214,7 @@ impl<'a> Selector<'a> {
         if summary.loses_lanes {
             self.lose_lanes();
         }
-        Ok(summary.loses_lanes)
+        Ok(())
     }
 
     pub(super) fn is_tail_call(&self, call: &Inst, region: &Region) -> bool {

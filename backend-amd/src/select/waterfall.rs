@@ -1,15 +1,15 @@
 //! A call whose target differs between lanes: a loop that serves one target in each turn.
 //!
 //! Targets are looked up and arguments placed once, before the loop. Lanes that wait keep their VGPRs, so a turn is
-//! the call and six instructions.
+//! the call and four instructions.
 
 use vkfp_ir::{Inst, Result};
 
 use super::Selector;
 use super::jumps::Receiver;
-use crate::emit::{Logic, Word};
-use crate::isa::Opcode;
-use crate::mir::{self, Arg, Exit};
+use crate::emit::{Logic, Truth, Word};
+use crate::isa::{Compare, Number, Opcode, Relation};
+use crate::mir::{self, Arg, Exit, Op};
 use crate::registers::{Bank, DATA, TARGET};
 
 impl Selector<'_> {
@@ -27,20 +27,38 @@ impl Selector<'_> {
         self.assign(&copies, &pieces, false);
         let (entered, results) = (e.saved_exec(), self.lane_receivers(&call.results)?);
 
+        // If all lanes come back, those that are left follow from exec after the call.
+        let loses_lanes = self.summary_of(call).loses_lanes;
+        let left = self.new_mask();
+        self.assign(&[Receiver::Mask(left)], &[Some(Truth::Const(true).into())], false);
+
         let (header, mark) = (self.follow(true), e.mark());
         e.push(mir::Inst::new(Opcode::v_readfirstlane_b32, [TARGET.into()], [e.temp_in(Bank::Vector, address).into()]));
         e.new_epoch();
-        let chosen = e.ballot(e.equal(address, Word::Fixed(TARGET)));
-        let waiting = e.combine_masks(Logic::AndNot, e.exec(), chosen);
-        e.set_exec(chosen);
+        let waiting = if loses_lanes {
+            let chosen = e.ballot(e.equal(address, Word::Fixed(TARGET)));
+            let waiting = e.combine_masks(Logic::AndNot, e.exec(), chosen);
+            e.set_exec(chosen);
+            Some(waiting)
+        } else {
+            let equal = Op::VectorCompare(Compare { number: Number::U32, relation: Relation::EQ });
+            e.push(mir::Inst::new(equal, [e.mask_operand(e.exec())], [TARGET.into(), address.into()]));
+            None
+        };
         let served = self.follow(true);
-        let loses_lanes = self.enter_callee(call, None, arguments)?;
+        self.enter_callee(call, None, arguments)?;
         let pieces = self.pieces(call.results.iter().copied())?;
         self.assign(&results, &pieces, false);
         e.forget_since(mark);
 
         let latch = self.follow(false);
-        e.set_exec(waiting);
+        match waiting {
+            Some(waiting) => e.set_exec(waiting),
+            None => {
+                let next_turn = e.wave.pick(Opcode::s_and_not1_wrexec_b32, Opcode::s_and_not1_wrexec_b64);
+                e.push(mir::Inst::new(next_turn, [e.mask_operand(left)], [e.mask_operand(left)]));
+            }
+        }
         let again = e.start_block();
         self.back_edge(header);
         let done = e.start_block();

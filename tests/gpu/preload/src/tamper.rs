@@ -74,13 +74,14 @@ unsafe extern "C" fn get_data(device: Pointer, info: Pointer, key: Pointer, size
 }
 
 fn tamper(how: &str, words: &mut [u32]) {
+    const FLOAT_MODE: usize = 9;
     const SCRATCH_PER_WAVE: usize = 10;
     const S_ENDPGM: u32 = 0xbfb0_0000;
     const S_BARRIER: u32 = 0xbfbd_0000;
     let find = |word: u32| words.iter().position(|&own| own == word).unwrap_or(0);
     let (total_size, end) = (find(words.len() as u32 * 4), find(S_ENDPGM));
-    // RADV 26 has a word of flags, which is zero here, before the registers.
-    let rsrc2 = if words[11] == 0 { 13 } else { 12 };
+    // RADV 26 has a word of flags before the registers. The first of those repeats the float mode.
+    let rsrc2 = if words[12] >> 12 & 0xff == words[FLOAT_MODE] { 13 } else { 12 };
     match how {
         "nothing" => {}
         "sizes" => words.swap(total_size + 2, total_size + 3),

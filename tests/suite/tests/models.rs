@@ -94,7 +94,7 @@ pub fn ballot(i: u32, subgroup_size: u32) -> u32 {
         lanes.iter().copied().filter(test).collect()
     }
     fn mask(lanes: &[Lane]) -> u32 {
-        lanes.iter().map(|lane| 1 << lane.id).sum()
+        lanes.iter().filter_map(|lane| 1u32.checked_shl(lane.id)).sum()
     }
     fn call(lanes: &[Lane], id: u32, salt: fn(u32) -> u32) -> u32 {
         walk(&lanes.iter().map(|lane| Lane { n: lane.n - 1, salt: salt(lane.salt), ..*lane }).collect::<Vec<_>>(), id)

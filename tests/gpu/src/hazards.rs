@@ -109,7 +109,7 @@ impl Hazards {
         }
         if !is_vector {
             // The scalar unit waits by itself for the vector unit's writes, and a branch for the scalar unit's too.
-            let (vector_writes_sgpr, vector_writes_vcc) = (reads & !VCC_PAIR != 0, reads & VCC_PAIR != 0);
+            let [vector_writes_sgpr, vector_writes_vcc] = [!VCC_PAIR, VCC_PAIR].map(|set| (reads | writes) & set != 0);
             self.wait(kernel, AluWait { vector_writes_sgpr, vector_writes_vcc, ..AluWait::default() });
             self.scalar_clock += u64::from(inst.unit == Unit::Scalar);
             if matches!(inst.action, Action::Control(Control::Branch { .. } | Control::Jump { .. }))

@@ -72,8 +72,13 @@ const STORAGE8: Feature =
 const STORAGE16: Feature =
     feature!(KHR_16BIT_STORAGE_NAME, 1.1, PhysicalDevice16BitStorageFeatures.storage_buffer16_bit_access);
 
-/// What kernels need for C's types and layouts.
-const FOR_KERNELS: [Feature; 6] = [
+/// What the pool's locks need, and what kernels need for C's types and layouts.
+const WHERE_SUPPORTED: [Feature; 7] = [
+    feature!(
+        KHR_VULKAN_MEMORY_MODEL_NAME,
+        1.2,
+        PhysicalDeviceVulkanMemoryModelFeatures.vulkan_memory_model_device_scope
+    ),
     feature!(KHR_SHADER_FLOAT16_INT8_NAME, 1.2, PhysicalDeviceShaderFloat16Int8Features.shader_float16),
     feature!(EXT_SCALAR_BLOCK_LAYOUT_NAME, 1.2, PhysicalDeviceScalarBlockLayoutFeatures.scalar_block_layout),
     feature!(
@@ -181,7 +186,7 @@ impl<'a> Request<'a> {
     }
 
     pub unsafe fn enable_for_lowering(&mut self) -> VkResult<Enabled> {
-        for feature in &FOR_KERNELS {
+        for feature in &WHERE_SUPPORTED {
             self.enable(feature)?;
         }
         Ok(Enabled {

@@ -92,6 +92,8 @@ fn a_feature_goes_into_the_applications_own_gathered_structure() {
 #[test]
 fn each_failure_below_is_passed_up_and_leaks_nothing() {
     let (driver, words) = (StandIn::modern(), shader("deep.comp"));
+    // A driver for which large stacks go in the pool.
+    driver.state().driver_id = vk::DriverId::GOOGLE_SWIFTSHADER;
     let mut failures = 0;
     for calls in 0.. {
         driver.state().calls_before_failure = Some(calls);

@@ -55,7 +55,8 @@ fn more_invocations_than_the_pool_has_stacks() {
 fn large_stacks_in_vertex_and_fragment_stages() {
     on(&Driver::CPU, |_| {
         let work = Work::new(&open(Options::default()));
-        let stages = ["vert", "frag"].map(|suffix| stage(&work.gpu, suffix).stack_size(64 * 1024));
+        let stages =
+            [("vert", 64 << 10), ("frag", 8 << 10)].map(|(suffix, size)| stage(&work.gpu, suffix).stack_size(size));
         let pipeline = work.gpu.graphics(&stages, &work.bindings, Raster::triangles(FORMAT)).unwrap();
         pipeline.draw(&work.bindings, &work.target, 3, &[]).unwrap();
         work.check_pixels();

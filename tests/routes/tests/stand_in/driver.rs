@@ -72,6 +72,14 @@ unsafe extern "system" fn attempt(device: vk::Device) -> vk::Result {
 unsafe extern "system" fn properties(handle: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceProperties) {
     *out = vk::PhysicalDeviceProperties::default().device_type(vk::PhysicalDeviceType::DISCRETE_GPU);
     out.api_version = state(handle).api_version;
+    out.limits.max_compute_work_group_invocations = 128;
+}
+
+unsafe extern "system" fn properties2(handle: vk::PhysicalDevice, out: *mut vk::BaseOutStructure<'_>) {
+    let first = (*out).p_next;
+    if !first.is_null() && (*first).s_type == Type::PHYSICAL_DEVICE_DRIVER_PROPERTIES {
+        (*first.cast::<vk::PhysicalDeviceDriverProperties>()).driver_id = state(handle).driver_id;
+    }
 }
 
 unsafe extern "system" fn memory_properties(_: Unused, out: &mut vk::PhysicalDeviceMemoryProperties) {
@@ -219,7 +227,8 @@ unsafe extern "system" fn create_pipeline(
 
 pub unsafe extern "system" fn get_proc_addr(_: u64, name: *const c_char) -> *const () {
     match CStr::from_ptr(name).to_str().unwrap() {
-        "vkCreateInstance" | "vkDestroyInstance" | "vkGetPhysicalDeviceProperties2" => succeed as _,
+        "vkCreateInstance" | "vkDestroyInstance" => succeed as _,
+        "vkGetPhysicalDeviceProperties2" => properties2 as _,
         "vkGetPhysicalDeviceProperties" => properties as _,
         "vkGetPhysicalDeviceMemoryProperties" => memory_properties as _,
         "vkGetPhysicalDeviceFeatures" => features as _,

@@ -63,6 +63,7 @@ pub enum Object {
 #[derive(Default)]
 pub struct State {
     pub api_version: u32,
+    pub driver_id: vk::DriverId,
     pub extensions: Vec<&'static CStr>,
     /// Where the driver puts every buffer.
     pub address: u64,

@@ -12,6 +12,7 @@ use vkfp_ir::{Function, Globals, Inst, Meta, Op, Result, Type, TypeKind, Value};
 use super::expand::{self, Expansion, Parts};
 use super::expr::{Code, Expr};
 use super::flat;
+use super::flatten::exact;
 use super::refusal::{self, Lowered};
 
 pub fn run(module: &mut vkfp_ir::Module) -> Result<()> {
@@ -50,7 +51,7 @@ impl Expansion for Splitter {
         let ty = inst.result().map_or(Type::VOID, |result| code.of(result).ty());
         let to_wide = code.globals(|globals| is_wide(globals, ty));
         let Op::Spv(op) = inst.op else { return Ok(None) };
-        if !to_wide && operands.iter().all(|parts| parts.len() == 1) {
+        if !to_wide && op != ConvertUToF && operands.iter().all(|parts| parts.len() == 1) {
             return Ok(None);
         }
         let operands: Vec<&[Expr<'e>]> = operands.iter().map(Vec::as_slice).collect();
@@ -65,6 +66,7 @@ impl Expansion for Splitter {
             (Select, &[&[condition], &[x0, x1], &[y0, y1]]) => choose(condition, [x0, x1], [y0, y1]).to_vec(),
             (Not, &[&[low, high]]) => vec![!low, !high],
             (SNegate, &[&[low, high]]) => negate([low, high]).to_vec(),
+            (ConvertUToF, &[&[x]]) => vec![word_to_float(x, ty)],
             (ConvertUToF, &[&[low, high]]) => vec![to_float([low, high], ty)],
             (ConvertSToF, &[&[low, high]]) => {
                 let magnitude = to_float(abs([low, high]), ty);
@@ -191,6 +193,11 @@ fn divide<'e>(x: Pair<'e>, y: Pair<'e>) -> [Pair<'e>; 2] {
     [[q0, q1], [r0, r1]]
 }
 
+/// SwiftShader, which has no `shaderInt64`, rounds twice where the top bit is set. Here only the sum is rounded.
+fn word_to_float(x: Expr<'_>, ty: Type) -> Expr<'_> {
+    exact(exact((x >> 16).convert(ConvertSToF, ty) * 65536.0) + (x & 0xffff).convert(ConvertSToF, ty))
+}
+
 fn to_float([low, high]: Pair<'_>, ty: Type) -> Expr<'_> {
     if low.code.width(ty) == 64 {
         return high.convert(ConvertUToF, ty) * 2f64.powi(32) + low.convert(ConvertUToF, ty);
@@ -199,7 +206,7 @@ fn to_float([low, high]: Pair<'_>, ty: Type) -> Expr<'_> {
     let dropped = high.glsl(Glsl::FindUMsb) + 1;
     let top = shift(ShiftRightLogical, [low, high], dropped)[0];
     let back = shift(ShiftLeftLogical, [top, low.with(0)], dropped)[0];
-    (top | bit(back.differs(low))).convert(ConvertUToF, ty) * ((dropped + 127) << 23).bitcast(ty)
+    word_to_float(top | bit(back.differs(low)), ty) * ((dropped + 127) << 23).bitcast(ty)
 }
 
 fn from_float(x: Expr<'_>) -> Pair<'_> {

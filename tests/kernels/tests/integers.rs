@@ -63,6 +63,10 @@ const CASES: &[Case] = &[
     ("(x < y) + 2 * (x >= z) + 4 * (y == z)", |_, [x, y, z]| {
         i128::from(x < y) + 2 * i128::from(x >= z) + 4 * i128::from(y == z)
     }),
+    ("__builtin_add_overflow((U)x, (U)y, &spare)", |kind, [x, y, _]| (kind.bits(x + y) < kind.bits(x)).into()),
+    ("__builtin_mul_overflow((U)x, (U)y, &spare)", |kind, [x, y, _]| {
+        ((u128::from(kind.bits(x)) * u128::from(kind.bits(y))) >> kind.width != 0).into()
+    }),
     ("abs(x)", |_, [x, ..]| x.abs()),
     ("abs_diff(x, y)", |_, [x, y, _]| (x - y).abs()),
     ("add_sat(x, y)", |kind, [x, y, _]| kind.clamp(x + y)),
@@ -105,27 +109,31 @@ fn rows() -> Vec<[u64; 3]> {
     (0..512).map(|_| [(); 3].map(|()| operand())).collect()
 }
 
+/// llvm-spirv-15 has no overflow checks. LLVM 22 takes a saturated operand to have the other signedness than its result.
+fn translates(llvm: Llvm, kind: Kind, text: &str) -> bool {
+    match llvm {
+        Llvm::V15 => !text.contains("overflow"),
+        Llvm::V22 => text.strip_prefix("convert_").is_none_or(|to| to.starts_with('u') == kind.signed),
+    }
+}
+
 #[test]
 fn integers_of_every_width_are_exact() {
     on(drivers(), |driver| {
         let (gpu, rows, mut failures) = (open(Options::default()), rows(), Vec::new());
         for (turn, kind @ Kind { name, width, .. }) in KINDS.into_iter().enumerate() {
             let prologue = format!(
-                "typedef {name} T; typedef u{} U;
+                "typedef {name} T; typedef u{} U; U spare;
                 #define CONVERT_SAT convert_{name}_sat
                 T x = in[0], y = in[1], z = in[2], d = y == 0 || (y == (T)-1 && y < 0) ? 3 : y, s = z & {};",
                 name.trim_start_matches('u'),
                 width - 1
             );
-            let expressions: Vec<String> = CASES.iter().map(|case| format!("(U)({})", case.0)).collect();
             for &build in builds(turn + turn / 4) {
+                let cases: Vec<&Case> = CASES.iter().filter(|case| translates(build.0, kind, case.0)).collect();
+                let expressions: Vec<String> = cases.iter().map(|case| format!("(U)({})", case.0)).collect();
                 let results = evaluate(&gpu, build, &prologue, &expressions, &rows);
-                // LLVM 22 gives the operand of a saturating conversion the opposite signedness of its result.
-                let is_miscompiled = |text: &str| {
-                    let to_signed = text.strip_prefix("convert_").map(|rest| !rest.starts_with('u'));
-                    build.0 == Llvm::V22 && to_signed == Some(kind.signed)
-                };
-                for (n, (text, model)) in CASES.iter().enumerate().filter(|(_, case)| !is_miscompiled(case.0)) {
+                for (n, (text, model)) in cases.into_iter().enumerate() {
                     failures.extend(rows.iter().zip(&results).find_map(|(row, result)| {
                         let operands = row.map(|bits| kind.wrap(bits.into()));
                         let (got, wanted) = (result[n], kind.bits(model(kind, operands)));

@@ -1,6 +1,6 @@
 //! OpenCL's integer functions, on scalars of any width.
 
-use vkfp_ir::spv::{GlslStd450Op as Glsl, Op::*, OpenclStd100Op as Cl};
+use vkfp_ir::spv::{self, GlslStd450Op as Glsl, Op::*, OpenclStd100Op as Cl};
 use vkfp_ir::{Op, Type};
 
 use super::super::expr::Expr;
@@ -133,6 +133,15 @@ pub fn reverse(x: Expr<'_>) -> Expr<'_> {
     }
     let [low, high] = x.halves();
     x.code.pack(high.unary(BitReverse), low.unary(BitReverse))
+}
+
+/// The result of `OpIAddCarry` or one of its kin, and what did not fit in it.
+pub fn extended<'e>(op: spv::Op, x: Expr<'e>, y: Expr<'e>) -> (Expr<'e>, Expr<'e>) {
+    match op {
+        IAddCarry => (x + y, (x + y).lt(x).select(x.with(1), 0)),
+        ISubBorrow => (x - y, x.lt(y).select(x.with(1), 0)),
+        _ => (x * y, high_product(x, y, op == SMulExtended)),
+    }
 }
 
 fn high_product<'e>(x: Expr<'e>, y: Expr<'e>, signed: bool) -> Expr<'e> {

@@ -27,6 +27,8 @@ use vkfp_ir::{
     Type, TypeKind, Value,
 };
 
+pub use floats::exact;
+
 use super::c_layout::{OBJECT_SIZE, Scalars};
 use super::data::{Constants, Scalar};
 use super::expand::{self, Expansion, Parts};
@@ -276,6 +278,11 @@ impl Flattener<'_> {
             Bitcast => composites::bitcast(site),
             Select => composites::select(site),
             _ if within(VectorExtractDynamic, CompositeInsert) => self.composite(site, op),
+            IAddCarry | ISubBorrow | UMulExtended | SMulExtended => {
+                let pairs = site.parts(0)?.iter().zip(site.parts(1)?).map(|(&x, &y)| integers::extended(op, x, y));
+                let (low, high): (Parts<'e>, Parts<'e>) = pairs.unzip();
+                Ok([low, high].concat())
+            }
             Any | All | Dot | VectorTimesScalar => composites::arithmetic(site, op),
             ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert | SatConvertSToU
             | SatConvertUToS => conversions::convert(site, op),

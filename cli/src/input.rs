@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use vkfp_compiler::Input;
@@ -64,6 +65,11 @@ impl Program {
             Code::Spirv(words) => Ok(words),
             Code::Text(_) => self.named(Err(anyhow::anyhow!("this is IR text, and SPIR-V is needed here"))),
         }
+    }
+
+    /// As the compiler takes a library.
+    pub fn shared_words(&self) -> Result<Arc<[u32]>> {
+        self.words().map(Arc::from)
     }
 
     /// The module as it is written, with no pass run.

@@ -92,7 +92,7 @@ impl ShaderArguments {
         let libraries = self.load_libraries()?;
         let constants = self.constants(program, &libraries)?;
         let mut options = Options { stack: self.stack(), ..Options::default() };
-        options.libraries = libraries.iter().map(|library| Ok(library.words()?.into())).collect::<Result<_>>()?;
+        options.libraries = libraries.iter().map(Program::shared_words).collect::<Result<_>>()?;
         if !constants.is_empty() {
             options.specialization = Some(constants.iter().map(|constant| (constant.id, constant.bits)).collect());
         }

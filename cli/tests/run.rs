@@ -93,3 +93,16 @@ fn bad_arguments_are_named() {
         fails(&[&["run", "shader.comp"], arguments].concat(), wanted);
     }
 }
+
+#[test]
+fn a_library_is_linked() {
+    let head = "#version 460\n#extension GL_GOOGLE_include_directive : require\n#include \"vkfp.glsl\"\n";
+    let library = r#"FN(uint, half_of, (uint x), (0u)) { return x / 2u; } FN_EXPORT(half_of, "half"); void main() {}"#;
+    let main = r#"layout(binding = 0) buffer Data { uint v; };
+        FN_IMPORT(uint, far, (uint x), "half"); void main() { v = far(v); }"#;
+    file("library.comp", format!("{head}{library}"));
+    file("main.comp", format!("{head}{main}"));
+    for place in ["--validate", "--interpret"] {
+        assert_eq!(succeeds(&["run", "main.comp", place, "-l", "library.comp", "-b", "u32:42=-"]), "21\n");
+    }
+}

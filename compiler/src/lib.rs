@@ -53,7 +53,18 @@ pub fn pointer_values(words: &[u32], libraries: &[std::sync::Arc<[u32]>]) -> Res
 
 /// Lowers a module to plain SPIR-V. It does not panic, and needs little of the caller's stack.
 pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
-    guarded(|| plain::compile(input, options))
+    guarded(|| plain::compile(input, options).or_else(|error| with_default_constants(input, options, error)))
+}
+
+/// A frame needs a known size, so offline output cannot always leave specialization constants open.
+fn with_default_constants(input: Input<'_>, options: &Options, error: Error) -> Result<Output> {
+    if error.kind != ErrorKind::Unsupported || options.specialization.is_some() {
+        return Err(error);
+    }
+    let mut output = plain::compile(input, &Options { specialization: Some(Vec::new()), ..options.clone() })?;
+    let warning = format!("every specialization constant is now fixed at its default, since otherwise: {error}");
+    output.report.warnings.push(warning);
+    Ok(output)
 }
 
 /// Runs `job` on a stack that holds the deepest input, and turns a panic into an error.

@@ -6,7 +6,11 @@ use vkfp_frontend::kernel;
 use vkfp_ir::interp::{self, Dispatch};
 
 use super::Launch;
+use crate::input::Program;
 use crate::numbers;
+
+/// As on a device, push constants past those given are zero.
+const PUSH_CONSTANT_BYTES: usize = 256;
 
 #[derive(clap::Args)]
 #[group(id = "on_interpreter", conflicts_with = "on_device")]
@@ -32,15 +36,17 @@ pub fn run(launch: &Launch, arguments: &Arguments) -> Result<Vec<Vec<u8>>> {
         stack: launch.stack,
         ..usual
     };
+    dispatch.push_constants.resize(dispatch.push_constants.len().max(PUSH_CONSTANT_BYTES), 0);
     let buffers = launch.buffers.iter().map(|(buffer, descriptor)| interp::Buffer {
         binding: descriptor.map(|_| buffer.place),
         bytes: buffer.bytes.clone(),
     });
     let mut buffers: Vec<_> = buffers.collect();
     let mut module = launch.program.read()?;
-    // The interpreter has no physical addressing.
-    if kernel::is_kernel(&module) {
+    // The interpreter has no physical addressing, and does not link.
+    if kernel::is_kernel(&module) || !launch.libraries.is_empty() {
         let options = Options {
+            libraries: launch.libraries.iter().map(Program::shared_words).collect::<Result<_>>()?,
             entry_point: Some((spv::ExecutionModel::GLCompute, launch.entry.clone())),
             specialization: Some(dispatch.specialization.clone()),
             stack: launch.stack,

@@ -88,6 +88,12 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
     verify(&module, "recursion")?;
     lower::share_calls::run(&mut module, profile.sharing_budget(), &mut log);
     lower::dispatch::run(&mut module, leaf_size, &mut log);
+    if profile.driver.mishandles_demote_in_loops() {
+        lower::late_demote::run(&mut module);
+    }
+    if profile.driver.abandons_helpers() && device.quad_operations {
+        lower::wait_for_helpers::run(&mut module);
+    }
     report.faults.extend(lower::faults::run(&mut module, options.fault_channel, profile.driver.caps_loops()));
     if recurses && profile.driver.dislikes_private_arrays() {
         report.uses_stack_pool |= lower::pool::run(&mut module, device.max_stack_size, options.fault_channel)?;

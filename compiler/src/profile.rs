@@ -30,6 +30,16 @@ impl Driver {
         self == Self::Lavapipe22
     }
 
+    /// Whether a demoted lane stores again in a loop's next turn, or stops looping early.
+    pub(crate) fn mishandles_demote_in_loops(self) -> bool {
+        matches!(self, Self::Portable | Self::Lavapipe | Self::SwiftShader)
+    }
+
+    /// Whether it ends a loop once only helper lanes are left in it.
+    pub(crate) fn abandons_helpers(self) -> bool {
+        self == Self::Lavapipe
+    }
+
     /// Whether a large private array costs it seconds of compile time, or worse.
     pub(crate) fn dislikes_private_arrays(self) -> bool {
         matches!(self, Self::Lavapipe | Self::Lavapipe22 | Self::SwiftShader)

@@ -36,6 +36,8 @@ pub struct Test {
     pub stage: Stage,
     pub style: Style,
     pub workgroups: usize,
+    /// In the fragment stage, the square's outermost pixels are left out, so that their lanes are helpers.
+    pub helpers_at_edge: bool,
     pub in_pipeline: Declared,
     pub in_shader: Declared,
     pub in_setting: Declared,
@@ -51,6 +53,7 @@ impl Test {
             stage: Stage::Compute,
             style: Style::default(),
             workgroups: 1,
+            helpers_at_edge: false,
             in_pipeline: Declared::NeededDepth,
             in_shader: Declared::Nothing,
             in_setting: Declared::Nothing,
@@ -113,7 +116,8 @@ impl Plan<'_> {
     const CONTROL_LEVELS: u32 = 24;
 
     pub fn model(&self, seats: Option<&[Seat]>, depth_limit: Option<u32>) -> Outcome {
-        model::run(&self.program, Conditions { workgroups: self.test.workgroups, seats, depth_limit })
+        let Test { workgroups, helpers_at_edge, .. } = *self.test;
+        model::run(&self.program, Conditions { workgroups, helpers_at_edge, seats, depth_limit })
     }
 
     pub fn resolve(&self, declared: Declared) -> Option<Stack> {

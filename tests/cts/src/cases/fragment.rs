@@ -1,8 +1,12 @@
 //! Derivatives, discard and demote in and after calls.
 
+use std::convert::identity;
+
 use super::Cases;
 use super::families::Family;
+use crate::spirv::Stack;
 use crate::stage::Stage;
+use crate::test::{Declared, Test};
 
 /// `quad` is the same in the four pixels of a quad.
 const DECLARATIONS: &str = "
@@ -68,32 +72,37 @@ const EXITS: [(&str, &str); 4] = [
     ),
 ];
 
-fn add_family(cases: &mut Cases, name: &str, body: &str, test: &str) {
+fn add_family(cases: &mut Cases, name: &str, body: &str, test: &str, change: impl Fn(Test) -> Test) {
     let declarations = &format!("{DECLARATIONS}{}", if body.contains("lookup") { LOOKUP } else { "" });
     for (calls, test) in
         (Family { declarations, signature: "(n: u32, x: u32, y: u32) -> u32", body, test, pick: "x & 2 == 0" }).tests()
     {
-        cases.add(format!("reconvergence.{name}.{calls}"), test.stage(Stage::Fragment));
+        cases.add(format!("reconvergence.{name}.{calls}"), change(test.stage(Stage::Fragment)));
     }
 }
 
 pub(super) fn add(cases: &mut Cases) {
     for (name, body, call, result) in DERIVATIVES {
         let test = format!("{call} return {result};");
-        add_family(cases, &format!("derivative.all_pixels.{name}"), body, &test);
+        add_family(cases, &format!("derivative.all_pixels.{name}"), body, &test, identity);
         // Helper invocations must make the calls too, since their results feed their neighbours' derivatives.
+        for (stack, declared) in [("", Declared::NeededDepth), ("_deep_stack", Declared::As(Stack::Depth(1000)))] {
+            let change = |test| Test { helpers_at_edge: true, in_pipeline: declared, ..test };
+            add_family(cases, &format!("derivative.with_helpers{stack}.{name}"), body, &test, change);
+        }
         add_family(
             cases,
-            &format!("derivative.with_helpers.{name}"),
+            &format!("derivative.with_demoted.{name}"),
             body,
             &format!("if i % 3 == 1 {{ demote(); }} {test}"),
+            identity,
         );
     }
     for (name, body) in EXITS {
         for exit in ["discard", "terminate", "demote"] {
             let result = if exit == "demote" { "slope(r + select(is_helper(), 7, 0))" } else { "r" };
             let body = body.replace("LEAVE", &format!("{exit}();"));
-            add_family(cases, &format!("{exit}.{name}"), &body, &format!("{EACH_PIXEL} return {result};"));
+            add_family(cases, &format!("{exit}.{name}"), &body, &format!("{EACH_PIXEL} return {result};"), identity);
         }
     }
 }

@@ -141,10 +141,12 @@ impl Runnable {
             Self::RayTracing(pipeline) => return pipeline.trace(bindings, [groups * LANES as u32, 1], push),
             Self::Graphics(pipeline) => pipeline,
         };
-        let square = vk::Extent2D { width: FRAME_SIDE, height: FRAME_SIDE };
+        let inset = i32::from(test.helpers_at_edge);
+        let (offset, side) = (vk::Offset2D { x: inset, y: inset }, FRAME_SIDE - 2 * inset as u32);
+        let square = vk::Rect2D { offset, extent: vk::Extent2D { width: side, height: side } };
         // SAFETY: the pipeline reads no vertex buffer, and is of the kind that each command draws with.
         pipeline.draw_with(bindings, loaded.target.as_ref().expect("a target"), push, |commands| unsafe {
-            gpu.raw().cmd_set_scissor(commands, 0, &[square.into()]);
+            gpu.raw().cmd_set_scissor(commands, 0, &[square]);
             match test.stage {
                 Stage::Task | Stage::Mesh => {
                     mesh_shader::Device::new(gpu.instance().raw(), gpu.raw())

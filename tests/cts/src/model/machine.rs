@@ -63,7 +63,9 @@ impl<'a> Machine<'a> {
         globals: Vec<Values>,
         outcome: &'a mut Outcome,
     ) -> Self {
-        Self { program, conditions, first_invocation: workgroup * LANES, globals, outcome, alive: !0, demoted: 0 }
+        const EDGE_OF_SQUARE: Mask = 0xff81_8181_8181_81ff;
+        let demoted = if conditions.helpers_at_edge { EDGE_OF_SQUARE } else { 0 };
+        Self { program, conditions, first_invocation: workgroup * LANES, globals, outcome, alive: !0, demoted }
     }
 
     pub fn run(mut self) {

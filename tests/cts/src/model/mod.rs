@@ -31,6 +31,7 @@ pub struct Seat {
 #[derive(Clone, Copy, Debug)]
 pub struct Conditions<'a> {
     pub workgroups: usize,
+    pub helpers_at_edge: bool,
     /// By invocation. Without them, a workgroup is one subgroup.
     pub seats: Option<&'a [Seat]>,
     /// A lane overflows in the call that would go deeper.

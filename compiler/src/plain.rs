@@ -74,6 +74,7 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
     module.each_function(opt::clean);
     verify(&module, "pointers and images")?;
     let (most_levels, level_budget) = profile.levels();
+    let waits_for_helpers = profile.driver.abandons_helpers() && lower::wait_for_helpers::is_needed(&module);
     let settings = lower::recursion::Settings {
         stack,
         max_stack_size: device.max_stack_size,
@@ -81,6 +82,7 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
         level_budget,
         least_words: profile.driver.least_stack_words(),
         leaf_size,
+        avoids_inner_loops: waits_for_helpers,
         subgroup_operations: device.subgroup_operations,
         quad_operations: device.quad_operations,
     };
@@ -91,7 +93,7 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
     if profile.driver.mishandles_demote_in_loops() {
         lower::late_demote::run(&mut module);
     }
-    if profile.driver.abandons_helpers() && device.quad_operations {
+    if waits_for_helpers && device.quad_operations {
         lower::wait_for_helpers::run(&mut module);
     }
     report.faults.extend(lower::faults::run(&mut module, options.fault_channel, profile.driver.caps_loops()));

@@ -22,6 +22,8 @@ pub struct Settings {
     pub least_words: u32,
     /// The most cases in one switch.
     pub leaf_size: usize,
+    /// No level gets a loop through which its calls share one site.
+    pub avoids_inner_loops: bool,
     pub subgroup_operations: bool,
     pub quad_operations: bool,
 }
@@ -217,7 +219,8 @@ impl Lowering<'_> {
         let mut sites = 0u64;
         module.functions[core].body.each_inst(|inst| sites += u64::from(calls_core(inst)));
         // Calls that cannot share one site give the driver a copy of the next level each.
-        let branching = if is_convergent { sites } else { 1 };
+        let keeps_sites = is_convergent || settings.avoids_inner_loops;
+        let branching = if keeps_sites { sites } else { 1 };
         let copies =
             |calls: u32| (0..=calls).fold(0u64, |sum, level| sum.saturating_add(branching.saturating_pow(level)));
         let fits = |&calls: &u32| {
@@ -229,7 +232,7 @@ impl Lowering<'_> {
             "a loop".to_owned()
         } else if let Some(calls) = calls
             && (sites == 1
-                || is_convergent
+                || keeps_sites
                 || calls == 0
                 || share_calls::share(&mut module.globals, &mut module.functions[core], op, summaries))
         {

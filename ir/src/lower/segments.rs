@@ -32,14 +32,14 @@ pub fn split(
     extract_early(&params, &mut region);
     let mut dissolved = FxHashSet::default();
     find_dissolved(&region, is_cut, &mut dissolved);
-    let (segments, continues) = (Vec::new(), FxHashMap::default());
-    let mut splitter = Splitter { b, is_cut, dissolved, keeps_lanes_apart, segments, continues, cuts: 0 };
+    let (segments, continues, meetings) = Default::default();
+    let mut splitter = Splitter { b, is_cut, dissolved, keeps_lanes_apart, segments, continues, meetings, cuts: 0 };
     let label = splitter.b.locals.label();
     let first = splitter.start(label, params, None);
     splitter.segments[first].body = splitter.region(region);
-    let latches: FxHashSet<Label> = splitter.continues.into_values().collect();
+    splitter.meetings.extend(splitter.continues.into_values());
     let mut segments = splitter.segments;
-    skip_empty(&mut segments, &latches);
+    skip_empty(&mut segments, &splitter.meetings);
     repeat_cheap_values(b, &mut segments);
     pass_live_values(b, &mut segments);
     segments
@@ -115,6 +115,8 @@ struct Splitter<'s, 'a> {
     segments: Vec<Segment>,
     /// For each dissolved loop, the segment that starts its next iteration.
     continues: FxHashMap<Label, Label>,
+    /// Segments that must stay although they are empty, since lanes wait there for their turn.
+    meetings: FxHashSet<Label>,
     cuts: usize,
 }
 
@@ -137,6 +139,7 @@ impl Splitter<'_, '_> {
                     if self.keeps_lanes_apart {
                         let label = self.b.locals.label();
                         let own = self.start(label, Vec::new(), None);
+                        self.meetings.insert(label);
                         close(self, &mut nodes, Jump::Exit(label).into(), Some(own));
                     }
                     // The jump brings the cut's operands in place of its results, which do not exist yet.

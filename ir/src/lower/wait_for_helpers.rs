@@ -14,13 +14,15 @@ use crate::analysis::{CallGraph, Summaries};
 use crate::ops::Effects;
 use crate::{Builder, Construct, End, Head, Jump, Label, Module, Node, Operand, Region, Type, Value, spv};
 
-pub fn run(module: &mut Module) {
+/// Whether anything reads what helper lanes compute.
+pub fn is_needed(module: &Module) -> bool {
     let entry = &module.entry_points[0];
-    if entry.model != spv::ExecutionModel::Fragment
-        || !Summaries::new(module, &CallGraph::new(module)).effects(entry.function).contains(Effects::DERIVATIVE)
-    {
-        return;
-    }
+    entry.model == spv::ExecutionModel::Fragment
+        && Summaries::new(module, &CallGraph::new(module)).effects(entry.function).contains(Effects::DERIVATIVE)
+}
+
+/// It cannot help a loop that only helper lanes enter.
+pub fn run(module: &mut Module) {
     let mut has_changed = false;
     module.each_function(|globals, function| {
         let mut b = Builder::new(globals, &mut function.locals);

@@ -50,7 +50,7 @@ impl Space {
     }
 
     pub fn is_per_invocation(self) -> bool {
-        matches!(self, Self::Function | Self::Private | Self::Input | Self::Output)
+        matches!(self, Self::Function | Self::Private | Self::Push | Self::Input | Self::Output)
     }
 }
 

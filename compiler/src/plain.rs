@@ -98,7 +98,8 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
     }
     report.faults.extend(lower::faults::run(&mut module, options.fault_channel, profile.driver.caps_loops()));
     if recurses && profile.driver.dislikes_private_arrays() {
-        report.uses_stack_pool |= lower::pool::run(&mut module, device.max_stack_size, options.fault_channel)?;
+        report.uses_stack_pool |=
+            lower::pool::run(&mut module, device.max_stack_size, options.fault_channel, profile.driver.caps_loops())?;
     }
     module.each_function(opt::clean);
     verify(&module, "lowering")?;

@@ -20,7 +20,7 @@ const MOST_PRIVATE_WORDS: u32 = 1024;
 const MOST_LEFT_WORDS: u32 = 48 << 10;
 
 /// Moves as many variables as fit a slot of `slot_size` bytes. Returns whether any moved.
-pub fn run(module: &mut Module, slot_size: u32, channel: FaultChannel) -> Result<bool> {
+pub fn run(module: &mut Module, slot_size: u32, channel: FaultChannel, caps_loops: bool) -> Result<bool> {
     let globals = &module.globals;
     let size =
         |global: &Global| words::size(globals, globals.pointee(global.ty?)?).ok().filter(|&size| size > LEAST_WORDS);
@@ -106,6 +106,9 @@ pub fn run(module: &mut Module, slot_size: u32, channel: FaultChannel) -> Result
     super::faults::at_exit(&mut module.globals, entry, |b| pool.release(b));
     let mut b = Builder::new(&mut module.globals, &mut entry.locals);
     pool.acquire(&mut b, slot_size);
+    if caps_loops {
+        pool.dismiss_unused_lanes(&mut b);
+    }
     entry.body.nodes.splice(..0, b.nodes);
     if module.memory_model == spv::MemoryModel::Vulkan {
         module.capabilities.insert(spv::Capability::VulkanMemoryModelDeviceScope);
@@ -165,6 +168,15 @@ impl Pool {
         let order = spv::MemorySemantics::ACQUIRE_RELEASE | spv::MemorySemantics::UNIFORM_MEMORY;
         let [scope, order, held] = [spv::Scope::Device as u32, order.bits(), held].map(|number| b.u32(number));
         b.op(spv::Op::AtomicExchange, Type::U32, &[lock, scope, order, held])
+    }
+
+    /// Lavapipe 22 runs the unused lanes of a batch too, without their accesses to memory. With no stack they would
+    /// loop until its cap, so a lane that does not see its own lock leaves.
+    fn dismiss_unused_lanes(self, b: &mut Builder<'_>) {
+        let slot = b.load(self.slot);
+        let held = self.exchange(b, slot, 1);
+        let is_unused = b.compare_with(spv::Op::IEqual, held, 0);
+        b.leave_if(is_unused, |_| Jump::Return.with([]));
     }
 
     fn release(self, b: &mut Builder<'_>) {

@@ -1,8 +1,10 @@
 //! Names and decorations, gathered by the id that they apply to.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use vkfp_ir::grammar::OperandKind;
-use vkfp_ir::{Decoration, Error, Meta, Result, spv};
+use vkfp_ir::{Decoration, Error, Meta, Result, limits, spv};
 
 use crate::operands::{self, Word, Words};
 use crate::reader::Reader;
@@ -17,14 +19,19 @@ struct RawDecoration {
 
 #[derive(Default)]
 struct RawMeta {
-    name: Option<String>,
+    /// Holds the name alone, and is shared by all ids of that name.
+    named: Option<Arc<Meta>>,
     member_names: Vec<(u32, String)>,
     decorations: Vec<RawDecoration>,
 }
 
 #[derive(Default)]
 pub struct Annotations {
-    by_id: FxHashMap<u32, RawMeta>,
+    /// For each id, one more than its place in `entries`, or 0. Ids come nearly in order, and a hash map would
+    /// scatter them over more memory than a cache holds.
+    places: Vec<u32>,
+    entries: Vec<RawMeta>,
+    names: FxHashMap<String, Arc<Meta>>,
     /// Decorations that groups have handed out.
     copies: usize,
 }
@@ -36,7 +43,11 @@ impl Annotations {
     pub fn record(&mut self, op: spv::Op, inst: RawInst<'_>) -> Result<bool> {
         use spv::Op::*;
         match op {
-            Name => self.of(inst)?.name = Some(inst.string(1)).filter(|name| !name.is_empty()),
+            Name => {
+                let name = Some(inst.string(1)).filter(|name| !name.is_empty());
+                let shared = |name| self.names.entry(name).or_insert_with_key(|name| Meta::named(name).into()).clone();
+                self.of(inst)?.named = name.map(shared);
+            }
             MemberName => self.of(inst)?.member_names.push((inst.word(1)?, inst.string(2))),
             Decorate | DecorateString | DecorateId => self.decorate(inst, None, op == DecorateId)?,
             MemberDecorate | MemberDecorateString | MemberDecorateIdEXT => {
@@ -51,7 +62,7 @@ impl Annotations {
                     }
                     let copies =
                         group.iter().map(|raw| RawDecoration { member: target.get(1).copied(), ..raw.clone() });
-                    self.by_id.entry(target[0]).or_default().decorations.extend(copies);
+                    self.entry(target[0])?.decorations.extend(copies);
                 }
             }
             DecorationGroup => {}
@@ -61,7 +72,24 @@ impl Annotations {
     }
 
     fn of(&mut self, inst: RawInst<'_>) -> Result<&mut RawMeta> {
-        Ok(self.by_id.entry(inst.word(0)?).or_default())
+        self.entry(inst.word(0)?)
+    }
+
+    fn entry(&mut self, id: u32) -> Result<&mut RawMeta> {
+        if id > limits::ID_BOUND {
+            return Err(Error::invalid(format!("%{id} is past the module's bound")));
+        }
+        self.places.resize(self.places.len().max(id as usize + 1), 0);
+        let place = &mut self.places[id as usize];
+        if *place == 0 {
+            self.entries.push(RawMeta::default());
+            *place = self.entries.len() as u32;
+        }
+        Ok(&mut self.entries[*place as usize - 1])
+    }
+
+    fn get(&self, id: u32) -> Option<&RawMeta> {
+        self.entries.get(self.places.get(id as usize)?.checked_sub(1)? as usize)
     }
 
     fn decorate(&mut self, inst: RawInst<'_>, member: Option<u32>, ids: bool) -> Result<()> {
@@ -81,15 +109,24 @@ impl Annotations {
     }
 
     pub fn has(&self, id: u32, kind: spv::Decoration) -> bool {
-        self.by_id.get(&id).is_some_and(|raw| raw.decorations.iter().any(|decoration| decoration.kind == kind))
+        self.get(id).is_some_and(|raw| raw.decorations.iter().any(|decoration| decoration.kind == kind))
     }
 }
 
 impl Reader<'_> {
+    /// [`Self::meta`] for a local value, most of which have at most a name.
+    pub fn local_meta(&mut self, id: u32) -> Result<Option<Arc<Meta>>> {
+        match self.annotations.get(id) {
+            Some(raw) if raw.decorations.is_empty() => Ok(raw.named.clone()),
+            _ => Ok(self.meta(id)?.map(Arc::new)),
+        }
+    }
+
     /// The name and decorations of an id, if it has any.
     pub fn meta(&mut self, id: u32) -> Result<Option<Meta>> {
-        let Some(raw) = self.annotations.by_id.get(&id) else { return Ok(None) };
-        let mut meta = Meta { name: raw.name.clone(), member_names: raw.member_names.clone(), decorations: Vec::new() };
+        let Some(raw) = self.annotations.get(id) else { return Ok(None) };
+        let name = raw.named.as_ref().and_then(|named| named.name.clone());
+        let mut meta = Meta { name, member_names: raw.member_names.clone(), decorations: Vec::new() };
         for RawDecoration { member, kind, operands } in raw.decorations.clone() {
             if operands.iter().any(|&word| matches!(word, Word::Id(id) if !self.is_module_scope(id))) {
                 return Err(Error::invalid(format!("the {kind:?} decoration of %{id} names no constant or type")));

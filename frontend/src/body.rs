@@ -104,7 +104,7 @@ impl Body<'_, '_> {
         } else {
             match self.reader.ty(inst.words[0])? {
                 Type::VOID => return Ok(None),
-                ty => Meaning::Local(self.function.locals.value_with(ty, self.reader.meta(id)?.map(Arc::new))),
+                ty => Meaning::Local(self.function.locals.value_with(ty, self.reader.local_meta(id)?)),
             }
         };
         Ok(Some(id))

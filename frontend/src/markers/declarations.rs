@@ -59,12 +59,9 @@ pub fn addressed_function(globals: &Globals, value: Value) -> Option<FuncId> {
     if let [Operand::Function(function)] = global.operands[..] { Some(function) } else { None }
 }
 
-/// An import is left to the linker, which knows its type.
 pub fn take_address(module: &mut Module, id: FuncId) {
-    if !module.functions[id].imported {
-        let declared = module.declared_type(id);
-        module.functions[id].signature.get_or_insert(declared);
-    }
+    let declared = module.declared_type(id);
+    module.functions[id].signature.get_or_insert(declared);
 }
 
 pub fn choose(module: &mut Module, id: FuncId, number: Option<Value>) -> Result<()> {

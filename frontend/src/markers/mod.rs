@@ -201,7 +201,7 @@ fn is_pointer_struct(globals: &Globals, ty: Type) -> bool {
 /// An import that nothing calls directly gets its parameters here.
 fn check_cast(module: &mut Module, cast: &Cast) -> Result<()> {
     let function = &mut module.functions[cast.function];
-    if function.imported && function.params.is_empty() && function.results.is_empty() && function.signature.is_none() {
+    if function.imported && function.params.is_empty() && function.results.is_empty() {
         let mut types = module.globals.members(cast.signature);
         function.results.extend(types.next().filter(|&result| result != Type::VOID));
         function.params = types.map(|ty| function.locals.value(ty)).collect();

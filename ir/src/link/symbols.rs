@@ -104,22 +104,17 @@ fn resolve_variables(module: &mut Module) -> Result<FxHashMap<Value, Value>> {
     Ok(variables.iter().map(|(&import, &definition)| (import.into(), definition.into())).collect())
 }
 
-/// An import of which only the address is taken may have no parameters; its pointer type then gives its signature.
+/// An import of which only the address is taken may not know its type, and is then a `void()`.
 fn check_import(module: &mut Module, import: FuncId, definition: FuncId) -> Result<()> {
     let (declared, actual) = (module.declared_type(import), module.declared_type(definition));
     let is_call = |inst: &crate::Inst| matches!(inst.op, Op::Call { callee, .. } if callee == import);
     let is_called = || module.functions.iter().any(|(_, function)| function.body.any_inst(is_call));
-    let is_untyped = module.globals.members(declared).eq([Type::VOID]) && declared != actual && !is_called();
-    let expected = [module.functions[import].signature, (!is_untyped).then_some(declared)];
-    match expected.into_iter().flatten().find(|&expected| expected != actual) {
-        None => Ok(()),
-        Some(expected) => Err(Error::invalid(format!(
-            "`{}` is imported as {}, but exported as {}",
-            module.functions[definition].name,
-            module.globals.signature_name(expected),
-            module.globals.signature_name(actual),
-        ))),
+    if declared == actual || module.globals.members(declared).eq([Type::VOID]) && !is_called() {
+        return Ok(());
     }
+    let [declared, actual] = [declared, actual].map(|signature| module.globals.signature_name(signature));
+    let name = &module.functions[definition].name;
+    Err(Error::invalid(format!("`{name}` is imported as {declared}, but exported as {actual}")))
 }
 
 /// Refuses a function that is needed and still imported, and removes what Vulkan does not allow of linkage.

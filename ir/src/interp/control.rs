@@ -18,6 +18,8 @@ struct Activation<'a> {
     lanes: Lanes,
     /// For each local value, a datum for each of `lanes`.
     values: Vec<Datum>,
+    /// For each lane, how many of `lanes` come before it. The last entry is their number.
+    ranks: [u8; 65],
     depth: Depth,
     /// The index of its call among the frames.
     frame: usize,
@@ -26,7 +28,7 @@ struct Activation<'a> {
 
 impl Activation<'_> {
     fn slot(&self, index: usize, lane: usize) -> usize {
-        index * self.lanes.count_ones() as usize + (self.lanes & ((1 << lane) - 1)).count_ones() as usize
+        index * usize::from(self.ranks[64]) + usize::from(self.ranks[lane])
     }
 
     fn set(&mut self, value: Value, lane: usize, datum: Datum) {
@@ -82,6 +84,8 @@ pub(super) struct Subgroup<'a> {
     outermost: Vec<Option<Depth>>,
     /// The lanes that have neither stopped nor returned from the entry point.
     live: Lanes,
+    /// Room for `assign`.
+    moving: Vec<Datum>,
 }
 
 impl<'a> Subgroup<'a> {
@@ -105,6 +109,7 @@ impl<'a> Subgroup<'a> {
             activations: Vec::new(),
             outermost,
             live,
+            moving: Vec::new(),
         };
         let activation = subgroup.activation(machine, program.entry.function, live, Depth::default())?;
         subgroup.activations.push(activation);
@@ -210,10 +215,13 @@ impl<'a> Subgroup<'a> {
 
     /// Reads all the sources, in the current activation, before it writes any target.
     fn assign(&mut self, activation: usize, targets: &[Value], sources: &[Value], lanes: Lanes) {
+        let mut data = std::mem::take(&mut self.moving);
         for lane in each(if sources.is_empty() { 0 } else { lanes }) {
-            let data: SmallVec<[Datum; 8]> = sources.iter().map(|&source| self.get(source, lane)).collect();
-            targets.iter().zip(data).for_each(|(&target, datum)| self.activations[activation].set(target, lane, datum));
+            data.extend(sources.iter().map(|&source| self.get(source, lane)));
+            let activation = &mut self.activations[activation];
+            targets.iter().zip(data.drain(..)).for_each(|(&target, datum)| activation.set(target, lane, datum));
         }
+        self.moving = data;
     }
 
     fn fault(&mut self, machine: &mut Machine<'a>, kind: FaultKind, location: Location, lanes: Lanes) {
@@ -265,8 +273,10 @@ impl<'a> Subgroup<'a> {
         let is_outermost = self.outermost[id.index()].is_none();
         self.outermost[id.index()].get_or_insert(depth);
         let values = vec![Datum::Bits(UNDEFINED); function.locals.len() * lanes.count_ones() as usize];
+        let mut ranks = [0; 65];
+        (0..64).for_each(|lane| ranks[lane + 1] = ranks[lane] + (lanes >> lane & 1) as u8);
         let mut activation =
-            Activation { id, function, lanes, values, depth, frame: self.frames.len() - 1, is_outermost };
+            Activation { id, function, lanes, values, ranks, depth, frame: self.frames.len() - 1, is_outermost };
         machine.memory.reserve(activation.bytes())?;
         for &variable in &function.locals.variables {
             let pointee = globals.pointee(function.locals.type_of(globals, variable)).unwrap_or(Type::VOID);

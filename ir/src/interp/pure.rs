@@ -1,7 +1,5 @@
 //! Operations that look only at one lane's operands.
 
-use smallvec::SmallVec;
-
 use super::layout::{Layouts, Shape};
 use super::memory::within_size_limit;
 use super::value::{Datum, UNDEFINED};
@@ -68,9 +66,9 @@ pub fn evaluate(op: Op, arguments: &Arguments<'_>) -> Result<Datum> {
         return Err(unsupported(op));
     }
     Ok(arguments.elementwise(|element| {
-        let operands: SmallVec<[Scalar; 4]> =
-            (0..arguments.values.len()).map(|n| arguments.scalar(n, element)).collect();
-        eval::scalar(op, width, &operands).unwrap_or(Scalar::new(UNDEFINED, width).bits).into()
+        let all: [Scalar; 4] = std::array::from_fn(|n| arguments.scalar(n, element));
+        let operands = &all[..arguments.values.len().min(4)];
+        eval::scalar(op, width, operands).unwrap_or(Scalar::new(UNDEFINED, width).bits).into()
     }))
 }
 

@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 use super::print_function::FunctionPrinter;
 use super::symbols::{INLINE_NESTING, enumerant, is_plain, quoted, symbol};
 use crate::grammar::{self, OperandKind};
-use crate::{FuncId, Global, GlobalId, Meta, Module, Op, Operand, TargetSet, TargetSetId, Type, TypeKind, spv};
+use crate::{
+    FuncId, Global, GlobalId, Meta, Module, Op, Operand, Operands, TargetSet, TargetSetId, Type, TypeKind, spv,
+};
 
 /// The text of a module. It need not be valid.
 pub fn print(module: &Module) -> String {
@@ -84,12 +86,21 @@ impl<'a> Printer<'a> {
     fn spell_globals(&mut self) {
         let globals = &self.module.globals;
         let mut declared = vec![false; globals.len()];
-        let mut firsts = FxHashMap::default();
+        // Plain constants that have come to be equal read as one, so their users may now be equal too.
+        let (mut firsts, mut merged) = (FxHashMap::default(), FxHashMap::default());
         for (id, global) in globals.iter() {
-            let key = (global.op, global.ty, &global.operands, &global.meta.decorations);
+            let operands: Operands = global.operands.iter().map(|old| *merged.get(old).unwrap_or(old)).collect();
+            let key = (global.op, global.ty, operands, &global.meta.decorations);
             let first = if global.is_nominal() { id } else { *firsts.entry(key).or_insert(id) };
+            let is_plain = |id: GlobalId| {
+                globals.width(global.ty.unwrap_or(Type::VOID)) >= Some(32)
+                    && globals[id].op == spv::Op::Constant
+                    && globals[id].meta == Meta::default()
+            };
             self.repeats.push(first != id);
-            if first != id {
+            if first != id && is_plain(first) && is_plain(id) {
+                merged.insert(Operand::Value(id.into()), Operand::Value(first.into()));
+            } else if first != id {
                 (declared[id.index()], declared[first.index()]) = (true, true);
             }
             let named = global.ty.map(|ty| ty.0).into_iter().chain(global.operands.iter().filter_map(|o| o.global()));

@@ -3,5 +3,6 @@
 mod eval;
 mod harness;
 mod interp;
+mod passes;
 mod text;
 mod verify;

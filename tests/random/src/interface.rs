@@ -3,7 +3,8 @@
 use vkfp_ir::interp::Buffer;
 
 pub const GROUPS: u32 = 2;
-const MOST_INVOCATIONS: usize = 72 * GROUPS as usize;
+pub const LARGEST_WORKGROUP: u32 = 72;
+const MOST_INVOCATIONS: usize = (LARGEST_WORKGROUP * GROUPS) as usize;
 
 /// Two rows of four words for each invocation: its own cells, and then its result. All share word 5, atomically.
 pub const DATA: usize = 0;

@@ -151,9 +151,9 @@ impl Recipe {
         let calls = match rng.u32(..20) {
             0..5 => Calls::Acyclic,
             5..13 => Calls::Depth(0),
-            13..15 => Calls::Depth(one_of(rng, &[1, 3, 20])),
+            13..15 => Calls::Depth(one_of(rng, &[1, 3, 20, 100])),
             15..17 => Calls::Depth(-rng.i32(1..3)),
-            17 => Calls::Bytes(one_of(rng, &[8, 40, 64, 400])),
+            17 => Calls::Bytes(one_of(rng, &[8, 40, 64, 400, 6000])),
             _ => Calls::Tail,
         };
         let barriers = calls != Calls::Tail && rng.u32(..5) == 0;
@@ -184,7 +184,7 @@ impl Recipe {
             privates: (0..2).map(|_| one_of(rng, &values)).collect(),
             calls,
             fuel: if calls == Calls::Tail { rng.u32(1..30) } else { rng.u32(1..6) },
-            workgroup_size: one_of(rng, &[8, 8, 8, 16, 16, 16, 24, 72]),
+            workgroup_size: one_of(rng, &[8, 8, 8, 16, 16, 16, 24, crate::interface::LARGEST_WORKGROUP]),
             text_only: rng.u32(..5) == 0,
         }
     }

@@ -1,7 +1,9 @@
 //! Where lowered programs run: on the interpreter, or on a device through the layer.
 
-use anyhow::{Context, Result, anyhow};
-use vkfp_compiler::{Dispatch, Driver, FaultChannel, FaultKind, Input, Options, Profile, Recursion, Stack, fault};
+use anyhow::{Context, Result, anyhow, ensure};
+use vkfp_compiler::{
+    Dispatch, Driver, FaultChannel, FaultKind, Input, Options, Output, Profile, Recursion, Stack, fault,
+};
 use vkfp_ir::interp::{self, Buffer};
 use vkfp_ir::{spv, text};
 use vkfp_suite::host::{self, Gpu, Stage};
@@ -52,12 +54,16 @@ impl Target for Interpreter {
                 .map(|needed| case.module.capabilities.contains(&needed))
                 .into();
             let mut run = || {
-                let words = vkfp_compiler::compile(input, &options).context("the compiler refuses it")?.words;
+                let Output { words, report, .. } =
+                    vkfp_compiler::compile(input, &options).context("the compiler refuses it")?;
                 if !outputs.contains(&words) {
                     if self.validate {
                         vkfp_suite::try_validate(&words).context("the output is not valid")?;
                     }
-                    case.judge(&reference, &interpret(&words, subgroup_size, 500 * reference.steps + 100_000)?)?;
+                    case.judge(
+                        &reference,
+                        &interpret(&words, report.uses_stack_pool, subgroup_size, 500 * reference.steps + 100_000)?,
+                    )?;
                     outputs.push(words);
                 }
                 anyhow::Ok(())
@@ -72,14 +78,28 @@ impl Target for Interpreter {
 /// The buffers after those of the interface.
 const STATUS_BLOCK: usize = interface::PHYSICAL + 1;
 
-fn interpret(words: &[u32], subgroup_size: u32, step_limit: u64) -> Result<Run> {
+/// The status block, and the locks and the stacks of its pool.
+fn status_buffers(has_pool: bool) -> [Buffer; 3] {
+    use fault::status_block::{POOL_LOCKS, POOL_SLOTS, POOL_STACKS, SIZE};
+    let slots = if has_pool { interface::LARGEST_WORKGROUP } else { 0 };
+    let mut block = vec![0; SIZE as usize];
+    block[POOL_SLOTS as usize..][..4].copy_from_slice(&slots.to_le_bytes());
+    for (offset, buffer) in [(POOL_LOCKS, STATUS_BLOCK + 1), (POOL_STACKS, STATUS_BLOCK + 2)] {
+        block[offset as usize..][..8].copy_from_slice(&interp::address(buffer).to_le_bytes());
+    }
+    let zeros = |each: u32| vec![0; (slots * each) as usize];
+    [block, zeros(4), zeros(vkfp_compiler::Device::MAX_STACK_SIZE)].map(|bytes| Buffer { binding: None, bytes })
+}
+
+fn interpret(words: &[u32], has_pool: bool, subgroup_size: u32, step_limit: u64) -> Result<Run> {
+    ensure!(!vkfp_compiler::needs_lowering(words)?, "the output is not lowered");
     let module = vkfp_frontend::read(words).context("the output cannot be read")?;
     vkfp_ir::verify(&module).context("the output cannot be read")?;
     let mut buffers = interface::buffers();
-    buffers.push(Buffer { binding: None, bytes: vec![0; fault::status_block::SIZE as usize] });
-    let dispatch = interp::Dispatch { stack: Some(Stack::Depth(0)), ..case::dispatch(subgroup_size, step_limit) };
-    let outcome = interp::run(&module, &dispatch, &mut buffers).context("the output has undefined behaviour")?;
-    anyhow::ensure!(outcome.depth == 0 && outcome.fault.is_none(), "the output is not lowered");
+    buffers.extend(status_buffers(has_pool));
+    let dispatch = case::dispatch(subgroup_size, step_limit);
+    interp::run(&module, &dispatch, &mut buffers).context("the output has undefined behaviour")?;
+    ensure!(buffers[STATUS_BLOCK + 1].bytes.iter().all(|&byte| byte == 0), "a stack of the pool stays locked");
     let code = bytemuck::pod_read_unaligned(&buffers[STATUS_BLOCK].bytes[fault::status_block::FAULT as usize..][..4]);
     Ok(Run { buffers, fault: FaultKind::of_code(code) })
 }

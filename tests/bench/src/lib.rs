@@ -10,6 +10,7 @@ mod inputs;
 mod kernels;
 pub mod measure;
 mod modules;
+pub mod sections;
 
 pub use catalogue::{Program, Set, programs};
 pub use modules::{Modules, Shader};

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use vkfp_api::manifest::LIBRARY_FILE_NAME;
 use vkfp_bench::Modules;
+use vkfp_bench::sections::replace;
 use xtask::Driver;
 
 use crate::{Results, chart, compile_time, tables};
@@ -49,13 +50,4 @@ fn processor() -> String {
     let facts = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let name = facts.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
     name.map_or(std::env::consts::ARCH, |(_, name)| name.trim()).to_owned()
-}
-
-/// Puts text between the comments `<!-- begin NAME -->` and `<!-- end -->`.
-fn replace(page: &mut String, name: &str, text: &str) -> Result<()> {
-    let begin = format!("<!-- begin {name} -->");
-    let start = page.find(&begin).with_context(|| format!("the page has no `{begin}`"))? + begin.len();
-    let length = page[start..].find("<!-- end -->").with_context(|| format!("`{begin}` has no end"))?;
-    page.replace_range(start..start + length, &format!("\n{text}\n"));
-    Ok(())
 }

@@ -86,15 +86,16 @@ impl Program {
     pub fn c(&self) -> String {
         let prelude = format!(
             "typedef unsigned uint;
-            #define data ((__attribute__((address_space(1))) uint *){DATA_ADDRESS:#x})
+            #define data ((const __attribute__((address_space(4))) uint *){DATA_ADDRESS:#x})
+            #define results ((__attribute__((address_space(1))) uint *){DATA_ADDRESS:#x} + {INPUT_WORDS})
             #define FN(Result, name, parameters, example) static Result name parameters
             #define CALL(i, x, y) table[i](x, y)
             #define min(a, b) ((a) < (b) ? (a) : (b))
             #define toFloat(a) ((float)(a))
-            static uint run(uint id);"
+            static inline __attribute__((always_inline)) uint run(uint id);"
         );
         let table = format!("static uint (*const table[])(uint, uint) = {{ {} }};", self.list(|n| format!("f{n}")));
-        self.form(&prelude, &table, &format!("void entry(uint id) {{ data[{INPUT_WORDS}u + id] = run(id); }}"))
+        self.form(&prelude, &table, "void entry(uint id) { results[id] = run(id); }")
     }
 
     fn glsl(&self, definitions: &str, table: &str) -> String {

@@ -12,7 +12,7 @@ use vkfp_suite::host::{Gpu, Options, Stage, Timing, bytemuck};
 use vkfp_suite::xtask::process;
 use vkfp_suite::{Driver, Source, environment, scratch};
 
-use crate::Figures;
+use crate::peers::Figures;
 
 /// The argument with which this program starts itself again, before a module's path and the wave size.
 pub const CHILD: &str = "--child";

@@ -17,46 +17,39 @@ const RECURSION: &[(&str, &str)] = &[("recursion", "stack"), ("recursion", "leve
 const DISPATCH: &[(&str, &str)] = &[("dispatch", "tree"), ("dispatch", "shared"), ("dispatch", "waterfall")];
 const NATIVE: (&str, &str) = ("backend", "native");
 
-pub fn print(target: Target, only: &str) {
-    println!("Counts from an emulator, for {} and the driver's wave size.\n", target.chip());
-    println!("| Program | Form | Coherent | Divergent | VGPRs | Scratch, bytes | Code, bytes |");
-    println!("|---|---|--:|--:|--:|--:|--:|");
+pub fn table(target: Target, only: &str) -> Result<String> {
+    let mut text = format!(
+        "Counts from an emulator, for {} and the driver's wave size.\n\n\
+        | Program | Form | Coherent | Divergent | VGPRs | Scratch, bytes | Code, bytes |\n|---|---|--:|--:|--:|--:|--:|",
+        target.chip()
+    );
     let mut programs = vkfp_bench::programs();
-    programs
-        .retain(|program| program.name.contains(only) && program.set != Set::Kernels && !program.natural.is_fragment());
+    programs.retain(|one| one.name.contains(only) && one.set != Set::Kernels && !one.natural.is_fragment());
+    ensure!(!programs.is_empty(), "no program's name contains `{only}`");
     for program in programs {
-        let schemes = if program.recursive { RECURSION } else { DISPATCH };
-        let mut default = None;
-        for &(setting, value) in [DEFAULT].iter().chain(schemes).chain([&NATIVE]) {
-            let outcome = run(target, &program.name, setting, value);
-            let Ok([twin, ours]) = outcome.inspect_err(|error| eprintln!("{}, {value}: {error:#}", program.name))
-            else {
-                continue;
-            };
-            if (setting, value) == DEFAULT {
-                print_row(&program.name, "by hand", twin.each_ref().map(|one| one.instructions.to_string()), &twin[0]);
-            }
-            // A scheme that changes nothing gets no row.
-            if *default.get_or_insert(ours) == ours && (setting, value) != DEFAULT {
-                continue;
-            }
+        let [twin, default] = run(target, &program.name, DEFAULT)?;
+        text += &row(&program.name, "by hand", twin.map(|one| one.instructions.to_string()), twin[0]);
+        let against_twin = |form, ours: [Counts; 2]| {
             let ratios = [0, 1].map(|case| ours[case].instructions as f64 / twin[case].instructions as f64);
-            print_row(
-                "",
-                if (setting, value) == DEFAULT { "default" } else { value },
-                ratios.map(|ratio| format!("{ratio:.2}x")),
-                &ours[0],
-            );
+            row("", form, ratios.map(|ratio| format!("{ratio:.2}x")), ours[0])
+        };
+        text += &against_twin("default", default);
+        for &setting in if program.recursive { RECURSION } else { DISPATCH }.iter().chain([&NATIVE]) {
+            let [_, ours] = run(target, &program.name, setting)?;
+            if ours != default {
+                text += &against_twin(setting.1, ours);
+            }
         }
     }
+    Ok(text)
 }
 
-fn print_row(name: &str, form: &str, cases: [String; 2], Counts { vgprs, scratch_bytes, code_bytes, .. }: &Counts) {
-    println!("| {name} | {form} | {} | {vgprs} | {scratch_bytes} | {code_bytes} |", cases.join(" | "));
+fn row(name: &str, form: &str, cases: [String; 2], Counts { vgprs, scratch_bytes, code_bytes, .. }: Counts) -> String {
+    format!("\n| {name} | {form} | {} | {vgprs} | {scratch_bytes} | {code_bytes} |", cases.join(" | "))
 }
 
 /// The counts of the twin and of the natural form, in each case.
-fn run(target: Target, name: &str, setting: &str, value: &str) -> Result<[[Counts; CASES.len()]; 2]> {
+fn run(target: Target, name: &str, (setting, value): (&str, &str)) -> Result<[[Counts; CASES.len()]; 2]> {
     let (_, counts) = radv::start(target, [CHILD, &scratch().to_string_lossy(), name, setting, value])?;
     // Each form first runs once with no work.
     ensure!(counts.len() == 6, "{} dispatches ran", counts.len());

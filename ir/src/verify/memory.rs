@@ -6,7 +6,9 @@ use crate::{Error, Result, Type, TypeKind, spv};
 pub(super) fn check(typed: Typed<'_>, op: spv::Op) -> Result<()> {
     use spv::Op::*;
     let (types, globals) = (typed.types, typed.types.globals);
-    let accesses = |what: &str, ty: Type| pointee(typed, 0)?.map_or(Ok(()), |wanted| types.expect(what, ty, wanted));
+    let accesses = |what: &str, ty: Type| {
+        pointee(typed, 0)?.filter(|_| !types.physical).map_or(Ok(()), |wanted| types.expect(what, ty, wanted))
+    };
     match op {
         Load | AtomicLoad | AtomicIIncrement | AtomicIDecrement => accesses("the result", typed.result()),
         Store => accesses("the stored value", typed.operand(1)),
@@ -60,7 +62,7 @@ fn access_chain(typed: Typed<'_>, first_index: usize) -> Result<()> {
         let member = match globals.kind(ty) {
             TypeKind::Other => return Ok(()),
             // LLVM 22 spells a byte offset from a global as an index into it.
-            TypeKind::Pointer { .. } | TypeKind::Int { .. } if types.physical => return Ok(()),
+            _ if types.physical && typed.inst.values().count() == 3 => return Ok(()),
             TypeKind::Struct => globals.bits(index).and_then(|bits| u32::try_from(bits).ok()),
             _ => Some(0),
         };

@@ -20,8 +20,8 @@
 //! - Operands and results follow SPIR-V's grammar, and the opcode is not one that the tree replaces.
 //! - Loads, stores, access chains, composites, conversions and arithmetic have operands of the right types.
 //!
-//! Under physical addressing all pointer types count as one, since LLVM infers them. Elsewhere pointer types that
-//! differ only in their decorations do.
+//! Under physical addressing all pointer types count as one, as do aggregates of one length, since LLVM infers them.
+//! Elsewhere pointer types that differ only in their decorations do.
 
 mod arithmetic;
 mod composite;
@@ -64,7 +64,17 @@ impl Types<'_> {
                 return true;
             }
             match (self.globals.kind(left), self.globals.kind(right)) {
-                (TypeKind::Pointer { .. }, TypeKind::Pointer { .. }) if self.physical => return true,
+                (TypeKind::Pointer { .. }, TypeKind::Pointer { .. } | TypeKind::Int { width: 64, .. })
+                | (TypeKind::Int { width: 64, .. }, TypeKind::Pointer { .. })
+                    if self.physical =>
+                {
+                    return true;
+                }
+                (TypeKind::Struct, TypeKind::Struct) | (TypeKind::Array { .. }, TypeKind::Array { .. })
+                    if self.physical =>
+                {
+                    return self.globals.part_count(left) == self.globals.part_count(right);
+                }
                 (TypeKind::Pointer { class, pointee }, TypeKind::Pointer { class: other, pointee: to })
                     if class == other =>
                 {

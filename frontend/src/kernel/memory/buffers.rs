@@ -14,8 +14,8 @@ pub struct Buffers {
     native: [bool; 4],
     /// Invocations pass data through buffers, so caches must not hide it.
     coherent: bool,
-    /// For each size, a pointer to a block with one integer.
-    blocks: FxHashMap<u32, Type>,
+    /// For each type, a pointer to a block that holds one.
+    blocks: FxHashMap<Type, Type>,
 }
 
 impl Buffers {
@@ -24,8 +24,21 @@ impl Buffers {
     }
 
     pub fn perform<'e>(&mut self, action: Action<'_, 'e>, access: Access, address: Expr<'e>) -> Vec<Expr<'e>> {
+        let code = address.code;
+        let is_vector = |ty| code.globals(|globals| globals.scalar_type(ty) != ty);
+        let aligned = Spot::options(false, Some(access.align));
+        match action {
+            Action::Load(ty) if is_vector(ty) => {
+                return vec![code.inst(Load, ty, &[self.pointer(address, ty)], &aligned)];
+            }
+            Action::Store(value) if is_vector(value.ty()) => {
+                code.effect(Store, &[self.pointer(address, value.ty()), value], &aligned);
+                return Vec::new();
+            }
+            _ => {}
+        }
         let widest = if self.native[3] || matches!(action, Action::Atomic(..)) { 8 } else { 4 };
-        words::perform(address.code, action, access, widest, |offset, piece| {
+        words::perform(code, action, access, widest, |offset, piece| {
             let address = if offset == 0 { address } else { address + u64::from(offset) };
             let (address, shift, size, align) = if piece.size == 8 || self.native[piece.size.ilog2() as usize] {
                 (address, None, piece.size, piece.align)
@@ -33,18 +46,17 @@ impl Buffers {
                 (address & !3, Some((address.halves()[0] & 3) << 3), 4, 4)
             };
             let options = Spot::options(access.volatile, Some(align));
-            Spot { pointer: self.pointer(address, size), shift, scope: Scope::Device, options }
+            Spot { pointer: self.pointer(address, code.int_type(8 * size)), shift, scope: Scope::Device, options }
         })
     }
 
-    fn pointer<'e>(&mut self, address: Expr<'e>, size: u32) -> Expr<'e> {
+    fn pointer<'e>(&mut self, address: Expr<'e>, member: Type) -> Expr<'e> {
         let code = address.code;
-        let block = *self.blocks.entry(size).or_insert_with(|| {
+        let block = *self.blocks.entry(member).or_insert_with(|| {
             let mut decorations = vec![Decoration::new(spv::Decoration::Block, &[])];
             decorations.push(Decoration::new(spv::Decoration::Offset, &[0]).on_member(0));
             decorations.extend(self.coherent.then(|| Decoration::new(spv::Decoration::Coherent, &[]).on_member(0)));
             code.globals(|globals| {
-                let member = globals.int_type(8 * size, false);
                 let block = globals.struct_type([member], Meta::decorated(decorations));
                 globals.pointer_type(StorageClass::PhysicalStorageBuffer, block)
             })

@@ -7,6 +7,7 @@
 
 mod buffers;
 mod regions;
+mod vectors;
 mod words;
 mod work_items;
 
@@ -112,6 +113,11 @@ impl Memory<'_> {
             function.locals.set_meta(variable, name);
         }
         let mut b = Builder::new(globals, &mut function.locals);
+        let in_buffer = |address, access: Access| {
+            let objects = self.points_to.of(id, address).iter().map(|place| place.0);
+            objects.filter(|&object| self.points_to.allows(access.class, object)).eq([Object::External])
+        };
+        function.body.each_region_mut(&mut |region| vectors::run(&mut b, region, &context.addresses, &in_buffer));
         let mut tops = Vec::new();
         for (index, region) in self.regions.all.iter().enumerate() {
             let (Some(top), Some(&frame)) = (region.stack_top, region.frames.get(&id)) else { continue };

@@ -140,6 +140,7 @@ impl Writer<'_> {
     pub fn operands(&mut self, operands: &[Operand]) -> Result<Vec<u32>> {
         let word = |operand: &Operand| match (*operand, operand.global()) {
             (Operand::Literal(word), _) => Ok(word),
+            (Operand::Function(id), _) if self.function_ids[id.index()] != 0 => Ok(self.function_ids[id.index()]),
             (_, Some(id)) => Ok(self.global(id)),
             _ => Err(Error::unsupported("a definition names a function, or a value of one")),
         };

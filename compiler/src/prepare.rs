@@ -107,6 +107,7 @@ fn kernel_target(options: &Options) -> kernel::Target<'_> {
         max_stack_size,
         stack: options.stack,
         default_stack: options.default_stack,
+        tests_loops_first: options.profile.driver == crate::Driver::Lavapipe,
     }
 }
 

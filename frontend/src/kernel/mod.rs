@@ -23,6 +23,7 @@ mod reflection;
 mod refusal;
 mod small_ints;
 mod split;
+mod unrotate;
 mod wide_ints;
 
 use vkfp_ir::lower::numbering;
@@ -51,6 +52,8 @@ pub struct Target<'a> {
     /// The pipeline's declaration, which beats the kernel's.
     pub stack: Option<Stack>,
     pub default_stack: Option<Stack>,
+    /// Whether the driver runs a loop faster with one test at its head than with a guard round it.
+    pub tests_loops_first: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -94,6 +97,9 @@ pub fn lower(module: &mut Module, target: &Target) -> Result<Kernels> {
         .into_iter()
         .filter(|&id| !calls.is_live(id))
         .for_each(|id| drop(module.functions.remove(id)));
+    if target.tests_loops_first {
+        module.each_function(unrotate::run);
+    }
     module.each_function(opt::tidy);
     if !target.int64 {
         wide_ints::run(module)?;

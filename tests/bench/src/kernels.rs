@@ -31,7 +31,7 @@ pub fn programs() -> [Program; 6] {
             tolerance: 1,
             ..pair(source!("kernels/gravity.cl"), source!("kernels/gravity.comp"), 512)
         },
-        pair(source!("kernels/insertion.cl"), source!("kernels/insertion.comp"), 4),
+        pair(source!("kernels/sorting.cl"), source!("kernels/sorting.comp"), 4),
         pair(source!("kernels/search.cl"), source!("kernels/search.comp"), 32),
         pair(source!("kernels/scan.cl"), source!("kernels/scan.comp"), 32),
     ]

@@ -1,5 +1,5 @@
 #version 460
-// The twin of insertion.cl.
+// The twin of sorting.cl.
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
 

@@ -11,19 +11,25 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dispatch;
 use super::registers::Registers;
+use crate::analysis::CallGraph;
 use crate::opt::inline;
 use crate::{Builder, CallFlags, FuncId, Function, Jump, Module, Op, TargetSetId, Type};
 
 /// Returns the new function. `callers` are the other functions that may hold indirect calls into the cycle.
 pub fn run(module: &mut Module, members: &[FuncId], callers: &[FuncId], leaf_size: usize) -> FuncId {
     let is_member: FxHashSet<FuncId> = members.iter().copied().collect();
-    // A call from outside joins in if it would otherwise bring a copy of the whole cycle for each target.
+    // A call from outside joins in if it would otherwise bring a copy of the whole cycle for each target. It cannot
+    // if another of its targets leads into the cycle, since that would close a new one.
+    let leads_in = CallGraph::new(module).summarize(|id| is_member.contains(&id), |a, b| a | b);
     let mut sets: IndexMap<TargetSetId, bool> = IndexMap::new();
     for &id in members.iter().chain(callers) {
         module.functions[id].body.each_inst(|inst| {
             if let Op::CallIndirect { targets, .. } = inst.op {
                 let inside = || module.callees(inst).iter().filter(|callee| is_member.contains(callee)).count();
-                sets.entry(targets).or_insert_with(|| inside() > usize::from(!is_member.contains(&id)));
+                let closes_cycle = |callee: &FuncId| leads_in[callee.index()] && !is_member.contains(callee);
+                sets.entry(targets).or_insert_with(|| {
+                    inside() > usize::from(!is_member.contains(&id)) && !module.callees(inst).iter().any(closes_cycle)
+                });
             }
         });
     }

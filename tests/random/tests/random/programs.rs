@@ -12,11 +12,11 @@ fn check_seeds(target: &dyn Target, seeds: std::ops::Range<u64>) {
     assert!(seeds.filter(check).count() >= wanted, "the target takes too few programs");
 }
 
-/// Those in a folder of `cases/`.
-fn check_saved(target: &dyn Target, folder: &str) {
-    for entry in std::fs::read_dir(format!("cases/{folder}")).unwrap() {
+#[test]
+fn programs_that_once_failed_stay_right() {
+    for entry in std::fs::read_dir("cases").unwrap() {
         let path = entry.unwrap().path();
-        check_text(target, &std::fs::read_to_string(&path).unwrap())
+        check_text(&Interpreter { all_schemes: true, validate: false }, &std::fs::read_to_string(&path).unwrap())
             .unwrap_or_else(|error| panic!("{}: {error:#}", path.display()));
     }
 }

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use crate::inst::{Action, AluWait, Control, EXEC, Inst, NULL, Register, Unit, V0, VCC, register_name};
+use crate::inst::{Action, AluWait, Control, EXEC, Inst, NULL, Place, Register, Source, Unit, V0, VCC, register_name};
 use crate::{Kernel, Result};
 
 /// A set of scalar registers.
@@ -152,6 +152,13 @@ impl Hazards {
         self.after_cmpx = inst.name.starts_with("v_cmp") && inst.writes.contains(&EXEC);
         if kernel.is_gfx12() {
             return Ok(());
+        }
+        if let ("v_mad_u64_u32" | "v_mad_i64_i32", Action::Vector(parts)) = (inst.name, &inst.action) {
+            let overwritten =
+                |factor: &Source| matches!(factor.place, Place::Register(v @ V0..) if inst.writes.contains(&v));
+            if parts[0].sources[..2].iter().any(overwritten) {
+                return Err("hazard: the result overlaps a factor".into());
+            }
         }
         let feeds = |earlier: &Recent| earlier.writes.iter().any(|v| *v >= V0 && inst.reads.contains(v));
         if self.recent.iter().take(6).filter(|earlier| earlier.transcendental).take(2).any(feeds) {

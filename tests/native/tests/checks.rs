@@ -91,6 +91,8 @@ fn hazards_are_found() {
     check(W64, "va_sdst", &format!("{mask}; v_cmp_eq_u32 s[8:9], v0, v0; <|s_waitcnt_depctr 0xf1ff>; {mask}"));
     check(GFX12, "sa_sdst", "v_mov_b32 v1, s3; s_mov_b32 s2, 0; <|s_wait_alu 0xfffe>; v_mov_b32 v1, s2");
     check(GFX12, "va_sdst", "v_mov_b32 v1, s2; v_readfirstlane_b32 s2, v0; <|s_wait_alu 0xf1ff>; v_mov_b32 v1, s2");
+    check(W32, "overlaps a factor", "v_mad_u64_u32 v[2:3], null, <v3|v4>, v0, v[2:3]");
+    check(W32, "carry out of bit 1", "s_mov_b32 s2, 2; v_mov_b32 v1, <2|1>; scratch_store_b8 v1, v0, s2");
     check(GFX12, "not signalled", "<|s_barrier_signal -1>; s_barrier_wait -1");
     check(W32, "output modifier", "<|s_denorm_mode 12>; v_add_f32 v1, 1.0, 1.0 mul:2");
 }

@@ -23,10 +23,12 @@ static NEXT: LazyLock<Ioctl> =
 static MEMORY: Mutex<AddressSpace> = Mutex::new(AddressSpace::new());
 
 /// The low half of a request: `'d'`, and the driver's command from 0x40.
+const GET_CAPABILITY: c_ulong = 0x640c;
 const GEM_CREATE: c_ulong = 0x6440;
 const GEM_MMAP: c_ulong = 0x6441;
 const SUBMIT: c_ulong = 0x6444;
 const GEM_VA: c_ulong = 0x6448;
+const FORMAT_MODIFIERS: u64 = 0x10;
 /// The direction and size of `GEM_MMAP`.
 const EIGHT_BYTES_BOTH_WAYS: c_ulong = 0xc008_0000;
 
@@ -73,6 +75,8 @@ pub unsafe extern "C" fn ioctl(file: c_int, request: c_ulong, argument: *mut c_v
     // SAFETY: each request fixes the type of its argument.
     unsafe {
         let done = match request & 0xffff {
+            // The shim of Mesa 25 complains on stderr about this question, whose answer it leaves at "no".
+            GET_CAPABILITY if *argument.cast::<u64>() == FORMAT_MODIFIERS => return 0,
             GEM_CREATE => {
                 // The kernel rounds a buffer's size up to pages, and the driver counts on that. The shim does not.
                 let size = &mut *argument.cast::<u64>();

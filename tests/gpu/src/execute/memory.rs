@@ -89,6 +89,10 @@ impl Workgroup<'_> {
                 return Location::in_buffer(wave, descriptor, own + wave.uniform(&shared)?);
             }
             Space::Scratch { base } => {
+                let shared = wave.scalar(base, 32).wrapping_add_signed(offset);
+                if !self.kernel.is_gfx12() && base != NULL && own(32) % 4 + shared % 4 >= 4 {
+                    return Err("hazard: the two registers of a scratch address carry out of bit 1".into());
+                }
                 // The registers are unsigned on gfx11 and signed on gfx12.
                 let part = |value: u64| if self.kernel.is_gfx12() { i64::from(value as i32) } else { value as i64 };
                 (part(own(32)) + part(wave.scalar(base, 32)) + offset) as u64

@@ -134,10 +134,12 @@ fn compile(path: &Path, text: &[u8], language: Language, arguments: &SourceArgum
     let mut source =
         if path.as_os_str().as_encoded_bytes().starts_with(b"-") { Path::new(".").join(path) } else { path.into() };
     let home = std::path::absolute(path)?.with_file_name("");
-    // glslang and spirv-as refuse a byte order mark.
-    if let (Some(rest), Some(name)) = (text.strip_prefix("\u{feff}".as_bytes()), path.file_name()) {
-        source = folder.path().join(name);
-        std::fs::write(&source, rest)?;
+    // The compilers refuse a byte order mark, and an extension in capitals.
+    let unmarked = text.strip_prefix("\u{feff}".as_bytes());
+    let usual = path.with_extension(path.extension().unwrap_or_default().to_ascii_lowercase());
+    if unmarked.is_some() || usual != path {
+        source = folder.path().join(usual.file_name().unwrap_or_default());
+        std::fs::write(&source, unmarked.unwrap_or(text))?;
     }
     let includes: Vec<_> = arguments.include.iter().chain([&home, &headers]).map(PathBuf::as_path).collect();
     let defines = arguments.define.iter().map(|define| format!("-D{define}").into());

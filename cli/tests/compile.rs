@@ -48,12 +48,14 @@ fn byte_order_line_ends_and_odd_names_change_nothing() {
         file(name, text);
         file(&name.replace("clean", "-saved on 'Windows'"), format!("\u{feff}{}", text.replace('\n', "\r\n")));
     }
+    file("LOUD.COMP", SHADER);
     let lower = |name| {
         succeeds(&["compile", "-o", "out put.spv", "--", name]);
         read("out put.spv")
     };
     assert!(lower("in.spv") == lower("swapped.spv"));
     assert!(lower("clean.vkir") == lower("-saved on 'Windows'.vkir"));
+    assert!(lower("clean.comp") == lower("LOUD.COMP"));
     assert!(lower("clean.comp") == lower("-saved on 'Windows'.comp"));
 }
 

@@ -9,6 +9,9 @@ use xtask::{Driver, Toolset, build, process};
 
 use super::{demo, dist};
 
+/// Keeps the demo short.
+const ONE_SAMPLE: &str = "--constant=0=1";
+
 /// Unpacks the archive, and runs the demo, some of the suite and the benchmarks with no compiler on `PATH`.
 pub fn archive(built: &Path) -> Result<()> {
     let folder = tempfile::TempDir::with_prefix("another machine ")?;
@@ -22,7 +25,7 @@ pub fn archive(built: &Path) -> Result<()> {
         |arguments: &[&str]| process::output(at_home(home, &home.join("run"))?.env("PATH", &programs).args(arguments));
 
     ensure!(run(&["vkfp", "info"])?.contains(": found\n"), "the loader does not find the archive's layer");
-    run(&["demo"])?;
+    run(&["demo", ONE_SAMPLE])?;
     check_demo(built, &home.join("demo.png"))?;
     let report = run(&["cts", "--deqp-caselist-file=mustpass.txt", "--deqp-fraction=0,200"])?;
     ensure!(report.contains("  Pass (") && !report.contains("  Fail ("), "the archive's suite says:\n{report}");
@@ -52,7 +55,7 @@ pub fn cargo_install(built: &Path) -> Result<()> {
     run(&["install".into()])?;
     ensure!(run(&["info".into()])?.contains(": found\n"), "the loader does not find the installed layer");
     let shader = build::workspace().join(demo::SHADER).to_string_lossy().into_owned();
-    run(&[&["run".into(), shader][..], &demo::arguments(demo::SIZE, "demo.png")].concat())?;
+    run(&[&["run".into(), ONE_SAMPLE.into(), shader][..], &demo::arguments(demo::SIZE, "demo.png")].concat())?;
     check_demo(built, &home.join("demo.png"))
 }
 
@@ -70,7 +73,7 @@ fn at_home(home: &Path, program: &Path) -> Result<Command> {
 fn check_demo(built: &Path, picture: &Path) -> Result<()> {
     let mut vkfp = super::equip(Driver::Lavapipe.environment()?, built)?.command(built.join("vkfp"));
     let reference = picture.with_file_name("reference.png");
-    vkfp.arg("run").arg(build::workspace().join(demo::SHADER));
+    vkfp.args(["run", ONE_SAMPLE]).arg(build::workspace().join(demo::SHADER));
     process::output(vkfp.args(demo::arguments(demo::SIZE, &reference.to_string_lossy())))?;
     ensure!(fs::read(picture)? == fs::read(reference)?, "the installed vkfp renders another picture");
     Ok(())

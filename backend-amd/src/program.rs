@@ -137,7 +137,14 @@ fn plan<'a>(
     trampolines: bool,
 ) -> Result<Plan<'a>> {
     let (needs, divergence) = (needs(module)?, legalize::divergence(module, trampolines));
-    let callees_read_local_id = used_variables(module, |id| id != entry)?.iter().any(|variable| {
+    let takes_input = |function: &vkfp_ir::Function| {
+        function.params.iter().any(|&param| {
+            module.globals.storage_class(function.locals.type_of(&module.globals, param))
+                == Some(spv::StorageClass::Input)
+        })
+    };
+    let lends_inputs = module.functions.iter().any(|(_, function)| takes_input(function));
+    let callees_read_local_id = used_variables(module, |id| id != entry || lends_inputs)?.iter().any(|variable| {
         use BuiltIn::*;
         matches!(variable.built_in(), Some(LocalInvocationId | LocalInvocationIndex | GlobalInvocationId | SubgroupId))
     });

@@ -121,26 +121,33 @@ pub fn needs(module: &Module) -> Result<Needs> {
     Ok(needs)
 }
 
-/// The addresses of Private variables in scratch, and of Workgroup variables in LDS.
+/// The addresses of Private variables in scratch, of Workgroup variables in LDS, and of built-ins.
 pub struct Statics<'a> {
     pub addresses: FxHashMap<GlobalId, u32>,
     /// Those that the entry point must initialize.
     pub initialized: Vec<Variable<'a>>,
     /// By global id: it lies in the constant data instead.
     pub read_only: Vec<bool>,
+    /// In the order of their addresses.
+    pub built_ins: Vec<BuiltIn>,
     pub scratch_end: u32,
     pub lds_end: u32,
 }
 
 impl<'a> Statics<'a> {
     pub fn place(module: &'a Module, scratch_start: u32) -> Result<Self> {
-        let (addresses, initialized) = Default::default();
+        let (addresses, initialized, built_ins) = Default::default();
         let read_only = read_only_variables(module);
-        let mut statics = Self { addresses, initialized, read_only, scratch_end: scratch_start, lds_end: 0 };
+        let mut statics = Self { addresses, initialized, built_ins, read_only, scratch_end: scratch_start, lds_end: 0 };
         for variable in used_variables(module, |_| true)? {
             let end = match variable.class {
                 StorageClass::Private if !statics.read_only[variable.id.index()] => &mut statics.scratch_end,
                 StorageClass::Workgroup => &mut statics.lds_end,
+                StorageClass::Input => {
+                    statics.addresses.insert(variable.id, 16 * statics.built_ins.len() as u32);
+                    statics.built_ins.extend(variable.built_in());
+                    continue;
+                }
                 _ => continue,
             };
             let (size, alignment) = Types(&module.globals).extent(variable.pointee, Placement::of(variable.class))?;

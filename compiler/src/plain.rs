@@ -113,5 +113,5 @@ fn waterfall(module: &mut Module) {
     let (summaries, divergence) = (Summaries::new(module, &graph), Divergence::of(module));
     let is_wanted =
         |id| !graph.is_on_cycle(id) && !summaries.effects(id).intersects(Effects::DERIVATIVE | Effects::BARRIER);
-    lower::waterfall::run(module, &divergence, lower::waterfall::Shape::LeaveAtHeader, |id, _| is_wanted(id));
+    lower::waterfall::run(module, &divergence, |id, _| is_wanted(id));
 }

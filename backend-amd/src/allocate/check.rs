@@ -158,3 +158,56 @@ fn check_values(function: &Function, bank: Bank) -> Result<(), String> {
         None => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mir::{At, Block, Call, Exit};
+    use crate::registers::{Budget, Clobbers};
+
+    /// A loop with a call, across which more values live than there are registers.
+    fn crowded_loop() -> Function {
+        let mut function = Function::default();
+        let temps: Vec<Temp> = (0..20).map(|_| function.temp(Bank::Vector)).collect();
+        let definitions = temps.iter().zip(0..).map(|(&temp, n)| Inst::mov(temp, n)).collect();
+        let mut body = vec![Inst::plain(Op::Call(0), 0)];
+        body.extend(
+            temps.chunks(2).map(|pair| Inst::new(Opcode::v_add_f64, [Arg::fixed(Reg::wave(0), 2)], [Arg::temps(pair)])),
+        );
+        let block = |insts, next| Block { insts, exit: Exit::Goto(next), logical: [next][..].into(), aside: false };
+        function.blocks = vec![block(definitions, 1), block(body, 1)];
+        let clobbers = Clobbers { bounds: [0, 6], lane_stores: false };
+        function.calls.push(Call {
+            callee: None,
+            clobbers,
+            pushes: None,
+            location: Default::default(),
+            kept: Vec::new(),
+        });
+        function
+    }
+
+    #[test]
+    fn each_kind_of_wrong_allocation_is_found() {
+        let (before, allocatable) = (crowded_loop(), Allocatable::new([0, 0], Budget::Minimal, 64));
+        let mut after = before.clone();
+        crate::allocate::run(&mut after, &allocatable);
+        assert_eq!(check(&before, &after, &allocatable), Ok(()));
+
+        fn first(function: &mut Function, op: Op) -> &mut Inst {
+            function.blocks.iter_mut().flat_map(|block| &mut block.insts).find(|inst| inst.op == op).unwrap()
+        }
+        let mistakes: [fn(&mut Function); 5] = [
+            |function| first(function, Op::Reload).offset += 1,
+            |function| first(function, Op::Spill).op = Op::Drain,
+            |function| function.calls[0].clobbers = Clobbers::ALL,
+            |function| first(function, Opcode::v_add_f64.into()).uses[0].at = At::Reg(Bank::Vector.reg(11)),
+            |function| function.blocks[1].insts.retain(|inst| !inst.is(Opcode::v_add_f64)),
+        ];
+        for (index, mistake) in mistakes.into_iter().enumerate() {
+            let mut wrong = after.clone();
+            mistake(&mut wrong);
+            assert!(check(&before, &wrong, &allocatable).is_err(), "mistake {index}");
+        }
+    }
+}

@@ -6,7 +6,7 @@ use super::Allocator;
 use super::file::Seat;
 use super::liveness::Deaths;
 use super::moves::Home;
-use crate::isa::{Access, Space};
+use crate::isa::{Access, Flags, Space};
 use crate::mir::{Arg, At, Inst, Op, Temp};
 use crate::registers::{Bank, Reg};
 
@@ -100,7 +100,7 @@ impl Allocator<'_> {
             inst.uses[n].at = At::Reg(self.gather(&inst.uses[n].temps, ahead));
         }
         // A wide wave runs a vector instruction in two halves, and the second still reads its scalar operands.
-        let reads_late = self.bank == Bank::Scalar && inst.is_vector_alu();
+        let reads_late = (self.bank == Bank::Scalar && inst.is_vector_alu()) || inst.has(Flags::WRITES_EARLY);
         let ending: SmallVec<[(Reg, Temp); 12]> = self.file.locks.clone();
         deaths.uses.iter().for_each(|&temp| self.file.release(temp));
         for n in 0..inst.defs.len() {

@@ -122,7 +122,8 @@ fn note_wishes(inst: &Inst, bank: Bank, wishes: &mut [Wish]) {
             let wish = &mut wishes[temp.index()];
             wish.reg = arg.reg().or(wish.reg);
             if inst.op == Op::Copy {
-                wish.copied_to = inst.defs[n].temps.first().copied();
+                // The youngest join is the innermost.
+                wish.copied_to = wish.copied_to.max(inst.defs[n].temps.first().copied());
             } else if arg.temps.len() > 1 {
                 wish.tuple.clone_from(&arg.temps);
             }

@@ -63,7 +63,9 @@ impl Emitter {
             (Mul, _, Const(1)) | (And, _, Const(u32::MAX)) => return a,
             (Mul | And | MulHighUnsigned, _, ZERO) | (MulHighUnsigned, _, Const(1)) => return ZERO,
             (ShiftLeft | ShiftRight, ZERO, _) => return ZERO,
+            (ShiftRight | ShiftRightSigned, _, Const(count @ ..32)) if self.ceiling(a) >> count == 0 => return ZERO,
             (Mul, _, Const(b)) if b.is_power_of_two() => return self.int(ShiftLeft, a, b.ilog2()),
+            (MulHighSigned, _, Const(1)) => return self.int(ShiftRightSigned, a, 31),
             (MulHighUnsigned, _, Const(b)) if b.is_power_of_two() => return self.int(ShiftRight, a, 32 - b.ilog2()),
             (Sub, _, Const(b)) => return self.int(Add, a, b.wrapping_neg()),
             _ => {}
@@ -86,7 +88,9 @@ impl Emitter {
             MaxSigned => (s_max_i32, v_max_i32),
         };
         let reversed = op.is_shift() && !(a.is_scalar() && b.is_scalar());
-        self.either(scalar, vector, &if reversed { [b, a] } else { [a, b] })
+        let result = self.either(scalar, vector, &if reversed { [b, a] } else { [a, b] });
+        self.note_result(result, op, a, b);
+        result
     }
 
     pub fn add(&self, a: Word, b: impl Into<Word>) -> Word {
@@ -127,7 +131,7 @@ impl Emitter {
             return if to < from { self.truncate(value, to) } else { value };
         }
         let low = self.signed_word(value, from);
-        if to == 64 { [low, self.int(Int::ShiftRightSigned, low, 31)] } else { self.truncate(low.widen(), to) }
+        if to == 64 { self.widening_mul(low, Word::Const(1), true) } else { self.truncate(low.widen(), to) }
     }
 
     /// An operation on numbers of any width. A shift reads the low word of `b`.
@@ -152,9 +156,20 @@ impl Emitter {
         let pick = |number, relation| self.select_pair(self.test(number, relation, a, b), a, b);
         match op {
             And | Or | Xor => [0, 1].map(|n| self.int(op, a[n], b[n])),
-            Add | Sub => self.carrying(op, a, b),
+            Add => {
+                let sum = self.carrying(op, a, b);
+                if sum != a && sum != b {
+                    self.note_sum(sum, a, b);
+                }
+                sum
+            }
+            Sub => self.carrying(op, a, b),
             Mul => match (constant_of(a), constant_of(b)) {
+                (None, Some(factor @ ..0x8000_0000)) if self.is_sign_extended(a) => {
+                    self.widening_mul(a[0], (factor as u32).into(), true)
+                }
                 (Some(_), None) => self.long(Mul, b, a),
+                _ if a[1] == ZERO && b[1] == ZERO => self.widening_mul(a[0], b[0], false),
                 (_, Some(b)) if b.is_power_of_two() => self.long(ShiftLeft, a, constant(b.ilog2().into())),
                 _ => {
                     let cross = self.add(self.mul(a[0], b[1]), self.mul(a[1], b[0]));
@@ -192,6 +207,9 @@ impl Emitter {
             let halves = [0, 1].map(|n| Inst::new(opcodes[n], [], self.scalar_operands(&[a[n], b[n]])));
             return halves.map(|half| self.define(half, Bank::Scalar, 1)[0]);
         }
+        if let Some(sum) = adds.then(|| self.multiply_add(a, b)).flatten() {
+            return sum;
+        }
         let opcodes = if adds { [v_add_co_u32, v_add_co_ci_u32] } else { [v_sub_co_u32, v_sub_co_ci_u32] };
         let carry = self.result(Bank::Scalar, self.wave.mask_words());
         let low = Inst::new(opcodes[0], [carry.clone()], [a[0].into(), b[0].into()]);
@@ -206,8 +224,11 @@ impl Emitter {
             (Int::ShiftLeft, Word::Const(count @ 32..)) => return [ZERO, self.int(op, low, count % 32)],
             (Int::ShiftRight, Word::Const(count @ 32..)) => return [self.int(op, high, count % 32), ZERO],
             (_, Word::Const(count @ 32..)) => return [self.int(op, high, count % 32), self.int(op, high, 31)],
+            (Int::ShiftLeft, Word::Const(count @ ..=30)) if self.is_sign_extended(value) => {
+                return self.widening_mul(low, Word::Const(1 << count), true);
+            }
             (Int::ShiftLeft, Word::Const(count)) if high == ZERO => {
-                return [self.int(op, low, count), self.int(Int::ShiftRight, low, 32 - count)];
+                return self.widening_mul(low, Word::Const(1 << count), false);
             }
             _ => {}
         }

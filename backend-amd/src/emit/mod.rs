@@ -3,6 +3,7 @@
 //! A word in an SGPR is the same in all lanes, so an operation whose operands are all scalar stays scalar.
 //! The methods take `&self`, so that expressions nest.
 
+mod address;
 mod convert;
 mod divide;
 mod integer;
@@ -106,6 +107,7 @@ pub struct Emitter {
     pub wave: WaveSize,
     pub function: RefCell<Function>,
     known: RefCell<Known>,
+    origins: RefCell<address::Origins>,
     /// Changes whenever the exec mask may.
     epoch: Cell<u32>,
     /// The epoch of the last call. Computing a value again is cheaper than keeping it across one.
@@ -119,8 +121,8 @@ pub struct Emitter {
 impl Emitter {
     pub fn new(wave: WaveSize) -> Self {
         let function = RefCell::new(Function { blocks: vec![Block::default()], ..Function::default() });
-        let (known, era, exact, next_wave_reg) = Default::default();
-        Self { wave, function, known, epoch: Cell::new(1), era, exact, next_wave_reg }
+        let (known, origins, era, exact, next_wave_reg) = Default::default();
+        Self { wave, function, known, origins, epoch: Cell::new(1), era, exact, next_wave_reg }
     }
 
     /// The current block.

@@ -31,6 +31,8 @@ bitflags::bitflags! {
         const READS_MASK = 32;
         /// It can read one SGPR or literal, where others can read two.
         const ONE_SCALAR = 64;
+        /// Its result may share no register with an operand.
+        const WRITES_EARLY = 128;
     }
 }
 
@@ -42,6 +44,7 @@ const F32: u8 = Flags::F32.bits();
 const TRANS: u8 = Flags::TRANS.bits();
 const READS_MASK: u8 = Flags::READS_MASK.bits();
 const ONE_SCALAR: u8 = Flags::ONE_SCALAR.bits();
+const WRITES_EARLY: u8 = Flags::WRITES_EARLY.bits();
 /// The chip lacks the instruction.
 const ABSENT: u16 = u16::MAX;
 
@@ -241,6 +244,8 @@ opcodes! {
     v_sub_co_u32: Vop3Carry, 769, 769, NONE;
     v_add_co_ci_u32: Vop3Carry, 288, 288, READS_MASK;
     v_sub_co_ci_u32: Vop3Carry, 289, 289, READS_MASK;
+    v_mad_u64_u32: Vop3Carry, 766, 766, WRITES_EARLY;
+    v_mad_i64_i32: Vop3Carry, 767, 767, WRITES_EARLY;
     v_div_scale_f64: Vop3Carry, 765, 765, NONE;
     buffer_gl0_inv: Cache, 43, ABSENT, NONE;
     buffer_gl1_inv: Cache, 44, ABSENT, NONE;

@@ -1,6 +1,7 @@
 //! Passes over the IR that leave only what selection handles.
 
 mod indirect_calls;
+mod loop_ends;
 pub mod recursion;
 mod short_ifs;
 mod switches;
@@ -13,6 +14,7 @@ use vkfp_ir::analysis::Divergence;
 pub fn run(module: &mut Module, trampolines: bool) {
     indirect_calls::run(module, trampolines);
     switches::run(module);
+    loop_ends::run(module);
     short_ifs::run(module);
 }
 

@@ -22,8 +22,9 @@ fn is_movable(inst: &Inst, always_runs: bool) -> bool {
         && !inst.writes_exec()
         && match inst.op {
             Op::Memory(space, Access::Load(_)) => space.is_scalar() && always_runs,
-            // A move costs less than the register that it would hold.
-            Op::Alu(Opcode::s_mov_b32 | Opcode::v_mov_b32 | Opcode::v_div_fmas_f64) => false,
+            // Most moves cost less than the register that they would hold. This one builds a pair.
+            Op::Alu(Opcode::s_mov_b32) => inst.uses[0].reg().is_some(),
+            Op::Alu(Opcode::v_mov_b32 | Opcode::v_div_fmas_f64) => false,
             Op::Alu(opcode) => {
                 !opcode.has(Flags::READS_SCC) && opcode.is_vector() == (inst.defs[0].bank() == Some(Bank::Vector))
             }

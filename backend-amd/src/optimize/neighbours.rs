@@ -4,7 +4,6 @@
 
 use crate::isa::{Access, Space};
 use crate::mir::{Arg, Coherence, Function, Inst, Op};
-use crate::registers::Bank;
 
 /// How many instructions back a neighbour is looked for.
 const REACH: usize = 32;
@@ -68,15 +67,21 @@ pub fn run(function: &mut Function) {
                 (out[at].op, out[at].defs[0]) = (Op::Memory(space, Access::Load(4 * joined.size)), joined);
             }
         }
-        // gfx11 has no scalar load of three words. A descriptor or the data's padding bounds the fourth.
-        for inst in
-            out.iter_mut().filter(|inst| matches!(inst.op, Op::Memory(space, Access::Load(12)) if space.is_scalar()))
-        {
-            inst.defs[0] = Arg::temps(&[&inst.defs[0].temps[..], &[function.temp(Bank::Scalar)]].concat());
-            if let Op::Memory(_, access) = &mut inst.op {
-                *access = Access::Load(16);
-            }
-        }
-        function.blocks[index].insts = out;
+        function.blocks[index].insts = out.into_iter().flat_map(split_three).flatten().collect();
     }
+}
+
+/// gfx11 has no scalar load of three words.
+fn split_three(inst: Inst) -> [Option<Inst>; 2] {
+    let Op::Memory(space @ (Space::Constant | Space::ConstantBuffer), Access::Load(12)) = inst.op else {
+        return [Some(inst), None];
+    };
+    [0..2, 2..3].map(|words| {
+        let load = Inst::new(
+            Op::Memory(space, Access::Load(4 * words.len() as u8)),
+            [Arg::temps(&inst.defs[0].temps[words.clone()])],
+            inst.uses.clone(),
+        );
+        Some(load.with_offset(inst.offset + 4 * words.start as u32))
+    })
 }

@@ -294,6 +294,7 @@ impl Selector<'_> {
     }
 
     fn repeat(&mut self, construct: &Construct, params: &[Value], inits: &[Value], body: &Region) -> Result<()> {
+        self.may_have_written = self.may_have_written || body.any_inst(|inst| self.may_write_buffers(inst));
         let receivers = self.receivers(params)?;
         let pieces = self.pieces(inits.iter().copied())?;
         self.assign(&receivers, &pieces, false);

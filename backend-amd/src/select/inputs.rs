@@ -17,22 +17,36 @@ use crate::registers::{Bank, DATA, PINNED, Reg, SPARE, TTMP};
 pub struct Pins {
     /// The pointer's SGPR, the offset, and where the words go.
     loads: Vec<(Reg, u32, Arg)>,
-    /// Descriptors are taken from below and single words from above.
+    /// Descriptors are taken from below. Single words are taken from above, in pairs, since two may be an address.
     taken: [u16; 2],
 }
 
 impl Pins {
+    fn find(&self, pointer: Reg, offset: u32, words: usize) -> Option<Reg> {
+        self.loads.iter().find(|load| (load.0, load.1, usize::from(load.2.size)) == (pointer, offset, words))?.2.reg()
+    }
+
     fn pin(&mut self, pointer: Reg, offset: u32, words: usize) -> Option<Reg> {
-        let same = |load: &&(Reg, u32, Arg)| (load.0, load.1, usize::from(load.2.size)) == (pointer, offset, words);
-        if let Some(load) = self.loads.iter().find(same) {
-            return load.2.reg();
+        if let Some(reg) = self.find(pointer, offset, words) {
+            return Some(reg);
         }
-        if usize::from(self.taken[0] + self.taken[1]) + words > PINNED.len() || offset > Space::Constant.max_offset() {
-            return None;
-        }
-        self.taken[usize::from(words == 1)] += words as u16;
-        let reg =
-            Reg(if words == 1 { PINNED.end - self.taken[1] } else { PINNED.start + self.taken[0] - words as u16 });
+        let (is_single, room) = (words == 1, words.max(2) as u16);
+        let reg = match self.find(pointer, offset ^ 4, 1).filter(|_| is_single) {
+            Some(neighbour) => Reg(neighbour.0 ^ 1),
+            None if self.taken[0] + self.taken[1] + room > PINNED.len() as u16
+                || offset > Space::Constant.max_offset() =>
+            {
+                return None;
+            }
+            None => {
+                self.taken[usize::from(is_single)] += room;
+                Reg(if is_single {
+                    PINNED.end - self.taken[1] + (offset / 4 % 2) as u16
+                } else {
+                    PINNED.start + self.taken[0] - room
+                })
+            }
+        };
         self.loads.push((pointer, offset, Arg::fixed(reg, words)));
         Some(reg)
     }
@@ -126,7 +140,10 @@ impl Selector<'_> {
         let size = self.plan.needs.workgroup_size;
         match axis {
             _ if size[axis] == 1 => ZERO,
-            0 if size[0] == self.invocations() => self.local_id,
+            0 if size[0] == self.invocations() => {
+                self.e.note_ceiling(self.local_id, size[0] - 1);
+                self.local_id
+            }
             _ => self.e.field(self.local_id, 10 * axis as u32, 10, false),
         }
     }
@@ -204,8 +221,12 @@ impl Selector<'_> {
     }
 
     pub(super) fn workgroup_barrier(&self, orders_buffers: bool) {
-        self.e.push(Inst::plain(Op::Fence, orders_buffers.into()));
-        if self.invocations() <= self.e.wave.lanes() {
+        // A wave's own LDS accesses run in order.
+        let is_alone = self.invocations() <= self.e.wave.lanes();
+        if orders_buffers || !is_alone {
+            self.e.push(Inst::plain(Op::Fence, orders_buffers.into()));
+        }
+        if is_alone {
             return;
         }
         if self.plan.interface.chip == crate::abi::Chip::Gfx1100 {

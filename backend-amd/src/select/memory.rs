@@ -56,8 +56,16 @@ impl Selector<'_> {
         match op {
             spv::Op::Load => {
                 let volatile = inst.literal(1).is_some_and(|access| access & spv::MemoryAccess::VOLATILE.bits() != 0);
-                let scalars =
-                    self.load(&Pointer { read_only: pointer.read_only && !volatile, ..pointer }, ty, volatile)?;
+                let alignment = inst
+                    .literal(2)
+                    .filter(|_| inst.literal(1).is_some_and(|access| access & spv::MemoryAccess::ALIGNED.bits() != 0));
+                let is_fresh =
+                    !self.may_have_written && !self.plan.coherent && alignment.is_none_or(|bytes| bytes >= 4);
+                let scalars = self.load(
+                    &Pointer { read_only: (pointer.read_only || is_fresh) && !volatile, ..pointer },
+                    ty,
+                    volatile,
+                )?;
                 self.give(inst, scalars)
             }
             spv::Op::Store => {
@@ -83,6 +91,16 @@ impl Selector<'_> {
         }
     }
 
+    /// Whether the instruction may change a buffer, or show this wave what others have changed.
+    pub(super) fn may_write_buffers(&self, inst: &Inst) -> bool {
+        use spv::StorageClass::{Function, Private, Workgroup};
+        let class = inst.value(0).and_then(|pointer| self.types.0.storage_class(self.type_of(pointer)));
+        let is_own = inst.is(spv::Op::Store) && matches!(class, Some(Function | Private | Workgroup));
+        !is_own
+            && !inst.is_lifetime_marker()
+            && vkfp_ir::ops::effects(self.types.0, inst).contains(vkfp_ir::ops::Effects::WRITES)
+    }
+
     pub(super) fn load(&mut self, pointer: &Pointer, ty: Type, volatile: bool) -> Result<Scalars> {
         let leaves = self.types.placed_leaves(ty, pointer.placement)?;
         let mut words = Vec::new();
@@ -99,9 +117,10 @@ impl Selector<'_> {
     }
 
     pub(super) fn load_words(&mut self, pointer: &Pointer, offset: u32, size: u32, volatile: bool) -> Result<Words> {
-        let (e, count, at) = (self.e, size.div_ceil(4) as usize, pointer.offset.wrapping_add(offset));
+        let (e, count) = (self.e, size.div_ceil(4) as usize);
+        let (dynamic, mut at) = (self.clamp_to_data(pointer), pointer.offset.wrapping_add(offset));
         let scalar_base: Option<(Space, Words)> = match pointer.base {
-            Base::PushConstants | Base::Input(_) => {
+            Base::PushConstants | Base::Inputs => {
                 return (at..)
                     .step_by(4)
                     .take(count)
@@ -111,10 +130,16 @@ impl Selector<'_> {
             _ if !pointer.read_only || !pointer.dynamic.is_scalar() || size < 4 => None,
             Base::Data => Some((Space::Constant, Self::in_window(Word::Fixed(DATA))[..].into())),
             Base::Buffer(descriptor) => Some((Space::ConstantBuffer, self.descriptor_words(descriptor)?)),
+            Base::Global(address) => {
+                let (base, rest, offset) = e.split_address(address, at, Space::Global.max_offset());
+                // A scalar load drops the low bits of each part of its address, and only their sum is known to have none.
+                let is_split = rest == ZERO && offset % 4 == 0;
+                at = if is_split { offset } else { at };
+                (at % 4 == 0).then(|| (Space::Constant, if is_split { base } else { address }[..].into()))
+            }
             _ => None,
         };
-        if let Some((space, base)) = scalar_base.filter(|(_, base)| base[0].is_scalar()) {
-            let dynamic = self.clamp_to_data(pointer);
+        if let Some((space, base)) = scalar_base.filter(|(_, base)| base.iter().all(|word| word.is_scalar())) {
             let parts: &[(u32, usize)] = if count == 3 { &[(0, 2), (8, 1)] } else { &[(0, count)] };
             return Ok(parts
                 .iter()
@@ -148,9 +173,15 @@ impl Selector<'_> {
     fn input_word(&mut self, pointer: &Pointer, at: Word, size: u32) -> Result<Word> {
         let e = self.e;
         match (pointer.base, at) {
-            (Base::Input(built_in), Word::Const(at)) => self.built_in(built_in, at as usize / 4),
-            (Base::Input(built_in), _) => (0..4)
-                .try_fold(ZERO, |found, n| Ok(e.select(e.equal(at, 4 * n as u32), self.built_in(built_in, n)?, found))),
+            (Base::Inputs, _) => {
+                let words = self.plan.statics.built_ins.iter().flat_map(|&built_in| (0..4).map(move |n| (built_in, n)));
+                words.zip((0..).step_by(4)).try_fold(ZERO, |found, ((built_in, n), address)| {
+                    match e.equal(at, address) {
+                        Truth::Const(false) => Ok(found),
+                        matches => Ok(e.select(matches, self.built_in(built_in, n)?, found)),
+                    }
+                })
+            }
             _ if size == 4 => self.push_constant(at),
             _ => {
                 let word = self.push_constant(e.int(Int::And, at, !3))?;
@@ -207,7 +238,10 @@ impl Selector<'_> {
             Base::Scratch => return Ok(self.plain_address(Space::Scratch, Arg::OFF, pointer.dynamic, offset)),
             Base::Lds => return Ok(self.plain_address(Space::Lds, Arg::OFF, pointer.dynamic, offset)),
             Base::Data => global(self, Self::in_window(Word::Fixed(DATA)), self.clamp_to_data(pointer), offset),
-            Base::Global(address) => global(self, address, ZERO, offset),
+            Base::Global(address) => {
+                let (base, dynamic, offset) = e.split_address(address, offset, Space::Global.max_offset());
+                global(self, base, dynamic, offset)
+            }
             Base::Buffer(descriptor) => match self.descriptor_words(descriptor)? {
                 words if words[0].is_scalar() => {
                     self.plain_address(Space::Buffer, e.tuple(Bank::Scalar, &words), pointer.dynamic, offset)

@@ -80,6 +80,8 @@ struct Selector<'a> {
     scopes: Vec<Scope>,
     loss: Loss,
     loses_lanes: bool,
+    /// Until then, the scalar cache is right for every buffer.
+    may_have_written: bool,
 }
 
 /// Returns the function, and whether lanes may end in it.
@@ -99,6 +101,7 @@ pub fn select(plan: &Plan<'_>, pool: &mut Pool, id: FuncId, frame: Option<u32>) 
         scopes: Vec::new(),
         loss: Loss::None,
         loses_lanes: false,
+        may_have_written: id != plan.entry,
     };
     selector.function_body().map_err(|error| error.at(&function.name))?;
     let loses_lanes = selector.loses_lanes;
@@ -118,6 +121,7 @@ impl Selector<'_> {
         let exact =
             inst.result().is_some_and(|result| self.function.locals.has(result, spv::Decoration::NoContraction));
         self.e.exact.set(exact);
+        self.may_have_written = self.may_have_written || self.may_write_buffers(inst);
         let selected = match inst.op {
             Op::Spv(op) => self.core(op, inst),
             Op::Glsl(op) => self.glsl(op, inst),

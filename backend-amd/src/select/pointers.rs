@@ -2,7 +2,7 @@
 //!
 //! As a number, a pointer to a buffer is its offset and the address of its descriptor. Others are their address.
 
-use vkfp_ir::spv::{BuiltIn, Decoration, StorageClass};
+use vkfp_ir::spv::{Decoration, StorageClass};
 use vkfp_ir::{Error, GlobalId, Inst, Result, TypeKind, Value, spv};
 
 use super::values::{Held, Scalars};
@@ -29,7 +29,8 @@ pub enum Base {
     /// The constant data.
     Data,
     PushConstants,
-    Input(BuiltIn),
+    /// Each built-in has 16 bytes, at its index among those that the program reads.
+    Inputs,
     /// An array of buffers, by its index in the interface.
     Buffers(usize),
     Buffer(Descriptor),
@@ -64,7 +65,7 @@ impl Selector<'_> {
             (StorageClass::Private, Some(address), _) => at(Base::Scratch, address),
             (StorageClass::Private, ..) => at(Base::Data, self.place_in_data(variable)?),
             (StorageClass::PushConstant, ..) => at(Base::PushConstants, 0),
-            (StorageClass::Input, _, Some(built_in)) => at(Base::Input(built_in), 0),
+            (StorageClass::Input, Some(address), Some(_)) => at(Base::Inputs, address),
             (StorageClass::Uniform | StorageClass::StorageBuffer, ..) => {
                 let (need, block) = variable.buffer(self.types.0);
                 let index = self.descriptor_place(need.set, need.binding)?;
@@ -122,6 +123,7 @@ impl Selector<'_> {
             StorageClass::Function | StorageClass::Private => at(Base::Scratch, bits[0]),
             StorageClass::Workgroup => at(Base::Lds, bits[0]),
             StorageClass::PushConstant => at(Base::PushConstants, bits[0]),
+            StorageClass::Input => at(Base::Inputs, bits[0]),
             StorageClass::Uniform | StorageClass::StorageBuffer => {
                 at(Base::Buffer(Descriptor::Address(bits[1])), bits[0])
             }
@@ -136,10 +138,10 @@ impl Selector<'_> {
             _ if pointer.placement.matrix.is_some() => {
                 Err(uncovered(format_args!("way to pass on a pointer to a matrix in a block")))
             }
-            Base::Scratch | Base::Lds | Base::PushConstants => Ok(offset.widen()),
+            Base::Scratch | Base::Lds | Base::PushConstants | Base::Inputs => Ok(offset.widen()),
             Base::Buffer(descriptor) => Ok([offset, self.descriptor_address(descriptor)?]),
             Base::Global(address) => Ok(self.e.long(Int::Add, address, offset.widen())),
-            _ => Err(uncovered(format_args!("way to pass on a pointer to an input or to an array of buffers"))),
+            _ => Err(uncovered(format_args!("way to pass on a pointer to an array of buffers"))),
         }
     }
 
@@ -226,7 +228,7 @@ impl Selector<'_> {
         if let Base::Global(address) = &mut pointer.base {
             let bytes = match bits {
                 64 => e.long(Int::Mul, index, constant(stride.into())),
-                _ => [Int::Mul, Int::MulHighSigned].map(|op| e.int(op, e.signed_word(index, bits), stride)),
+                _ => e.widening_mul(e.signed_word(index, bits), stride.into(), true),
             };
             match constant_of(bytes).and_then(|bytes| u32::try_from(bytes.checked_add(pointer.offset.into())?).ok()) {
                 Some(offset @ ..0x4000_0000) => pointer.offset = offset,

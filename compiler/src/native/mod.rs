@@ -42,8 +42,9 @@ impl Output {
 
 /// Reads, links and optimizes one entry point. Open specialization constants take their defaults.
 pub fn prepare(input: Input<'_>, options: &Options) -> Result<Program> {
-    let options =
-        Options { specialization: Some(options.specialization.clone().unwrap_or_default()), ..options.clone() };
+    let mut options = options.clone();
+    options.specialization.get_or_insert_default();
+    (options.device.int8, options.device.int16, options.device.int64) = (true, true, true);
     guarded(|| {
         let Prepared { module, stack, report, ir, .. } = crate::prepare(input, &options)?;
         let max_stack_size = options.device.max_stack_size.min(MAX_STACK_SIZE);

@@ -3,6 +3,7 @@
 use super::{Emitter, Int, Pair, Real, Word};
 use crate::isa::Opcode::*;
 use crate::isa::Relation;
+use crate::registers::Bank;
 
 const WORD: f64 = 4_294_967_296.0;
 
@@ -43,7 +44,7 @@ impl Emitter {
         match bits {
             64 => self.double(value),
             32 => self.single(value[0]),
-            _ => self.single(self.vector(v_cvt_f32_f16, &[Word::Temp(self.temp_in(value[0].bank(), value[0]))])),
+            _ => self.single(self.vector(v_cvt_f32_f16, &[Word::Temp(self.temp_in(Bank::Vector, value[0]))])),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Tests of the IR crate through its public interface.
 
+mod divergence;
 mod eval;
 mod harness;
 mod interp;

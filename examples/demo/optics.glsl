@@ -90,7 +90,8 @@ vec3 daylight(Hit hit) {
     for (int n = 0; n < BALLS.length(); n++) {
         Ball ball = BALLS[n];
         vec3 to_ball = centre(ball) - origin;
-        float covered = max(dot(hit.normal, normalize(to_ball)), 0.0) * ball.radius * ball.radius / dot(to_ball, to_ball);
+        float facing = max(dot(hit.normal, normalize(to_ball)), 0.0);
+        float covered = facing * ball.radius * ball.radius / dot(to_ball, to_ball);
         open *= 1.0 - (ball.material == GLASS ? 0.5 : 1.0) * covered;
         if (ball.material == LAMP) glow += 3.0 * covered * ball.colour;
         if (distance_to(ball, origin, to_sun) > 0.0) {
@@ -123,5 +124,6 @@ Ray camera(vec2 film) {
 // A filmic curve, then gamma.
 vec3 develop(vec3 light) {
     light *= 0.8;
-    return pow(clamp(light * (2.51 * light + 0.03) / (light * (2.43 * light + 0.59) + 0.14), 0.0, 1.0), vec3(1.0 / 2.2));
+    light *= (2.51 * light + 0.03) / (light * (2.43 * light + 0.59) + 0.14);
+    return pow(clamp(light, 0.0, 1.0), vec3(1.0 / 2.2));
 }

@@ -20,9 +20,9 @@ pub fn link(module: &mut Module, mut library: Module) -> Result<()> {
     if copy::has_twin_types(&module.globals) {
         merge_twin_types(module)?;
     }
-    let depth_replacing = library.entry_points.iter().flat_map(|entry| &entry.modes);
-    let depth_replacing =
-        depth_replacing.into_iter().find(|mode| mode.mode == spv::ExecutionMode::DepthReplacing).cloned();
+    // A function that writes the fragment's depth needs this mode on whichever entry point reaches it.
+    let mut modes = library.entry_points.iter().flat_map(|entry| &entry.modes);
+    let depth_replacing = modes.find(|mode| mode.mode == spv::ExecutionMode::DepthReplacing).cloned();
     let initializer = initializer::extract(&mut library)?;
     symbols::give_exports_pointers(&mut library);
 

@@ -1,7 +1,7 @@
 //! Joins imports to exports by name.
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Decoration, Error, FuncId, Function, Global, Meta, Module, Op, Operand, Result, Type, Value, grammar, spv,
@@ -55,8 +55,12 @@ fn definitions<'a, T: Copy + Eq + std::hash::Hash>(
 pub fn resolve(module: &mut Module) -> Result<()> {
     let functions = definitions(module.functions.iter().map(|(id, function)| (id, &function.meta)))?;
     let mut values = resolve_variables(module)?;
+    let mut called = FxHashSet::default();
+    for (_, function) in module.functions.iter() {
+        function.body.each_inst(|inst| called.extend(module.callees(inst).iter().copied()));
+    }
     for (&import, &definition) in &functions {
-        check_import(module, import, definition)?;
+        check_import(module, import, definition, called.contains(&import))?;
     }
     let is_address = |global: &Global| global.op == spv::Op::ConstantFunctionPointerINTEL;
     let addresses = module.globals.iter().filter(|(_, global)| is_address(global));
@@ -105,11 +109,9 @@ fn resolve_variables(module: &mut Module) -> Result<FxHashMap<Value, Value>> {
 }
 
 /// An import of which only the address is taken may not know its type, and is then a `void()`.
-fn check_import(module: &mut Module, import: FuncId, definition: FuncId) -> Result<()> {
+fn check_import(module: &mut Module, import: FuncId, definition: FuncId, is_called: bool) -> Result<()> {
     let (declared, actual) = (module.declared_type(import), module.declared_type(definition));
-    let is_call = |inst: &crate::Inst| matches!(inst.op, Op::Call { callee, .. } if callee == import);
-    let is_called = || module.functions.iter().any(|(_, function)| function.body.any_inst(is_call));
-    if declared == actual || module.globals.members(declared).eq([Type::VOID]) && !is_called() {
+    if declared == actual || module.globals.members(declared).eq([Type::VOID]) && !is_called {
         return Ok(());
     }
     let [declared, actual] = [declared, actual].map(|signature| module.globals.signature_name(signature));

@@ -12,7 +12,8 @@ struct Machine { uint a, b, c, pc; };
     X(8, shift_left, m.b ^= m.a << (k & 31u)) X(9, shift_right, m.b += m.a >> (k & 31u)) \
     X(10, rotate, m.a = m.a << 7 | m.a >> 25) X(11, smaller, m.c = min(m.a, m.b)) X(12, larger, m.c = max(m.a, m.c)) \
     X(13, swap, uint t = m.a; m.a = m.b; m.b = t) X(14, roll, uint t = m.a; m.a = m.b; m.b = m.c; m.c = t) \
-    X(15, count_bits, m.c += uint(bitCount(m.a))) X(16, remainder, m.c ^= m.a % (k | 1u)) X(17, scramble, m.a = hash(m.a)) \
+    X(15, count_bits, m.c += uint(bitCount(m.a))) X(16, remainder, m.c ^= m.a % (k | 1u)) \
+    X(17, scramble, m.a = hash(m.a)) \
     X(18, peek, m.b += data[m.a & 1023u].y) X(19, root, m.c += uint(sqrt(float(m.a >> 12)))) \
     X(20, choose, m.a = (m.c & 1u) == 0u ? m.a : m.b) X(21, jump, m.pc += k & 3u) \
     X(22, jump_if_odd, m.pc += m.a & 1u) X(23, jump_if_less, if (m.a < m.b) m.pc += k & 7u)

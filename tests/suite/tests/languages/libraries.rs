@@ -1,5 +1,5 @@
 use vkfp_suite::host::{Options, Stage};
-use vkfp_suite::{Driver, on, on_both_back_ends, open, run_words};
+use vkfp_suite::{Driver, Source, on, on_both_back_ends, open, run_words};
 
 use super::{NUMBERS, assert_refused, glsl};
 
@@ -73,6 +73,19 @@ fn a_type_that_points_to_itself_is_shared() {
         let push = head.address().unwrap().to_le_bytes();
         gpu.compute(&stage, &bindings).unwrap().dispatch(&bindings, [1, 1, 1], &push).unwrap();
         assert_eq!(data.read::<u32>(), [506; 8]);
+    });
+}
+
+#[test]
+fn plain_linkage_needs_no_header() {
+    let main = glsl(r#"FN_IMPORT(uint, f, (uint n), "factorial"); FN_MAX_DEPTH(8); void main() { v[i] = f(v[i]); }"#);
+    let text = "#version 460\nuint factorial(uint n) { return n < 2u ? 1u : n * factorial(n - 1u); }";
+    let library = Source::text("library.comp", text).flags(&["--no-link"]);
+    on(&[Driver::Lavapipe], |_| {
+        let gpu = open(Options::default());
+        let [main, library] = [&main, &library].map(|source| gpu.module(&source.compile()).unwrap());
+        let stage = Stage::compute(&main).libraries(&[library]);
+        assert_eq!(run_words(&gpu, &stage, &NUMBERS).unwrap(), NUMBERS.map(|n| (1..=n).product::<u32>()));
     });
 }
 

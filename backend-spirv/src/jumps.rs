@@ -84,12 +84,18 @@ struct Run {
     depth: u32,
 }
 
+/// Where lanes leave a loop. Until they get there, a flag guards the rest of the body.
+#[derive(Clone, Copy, PartialEq)]
+enum WayOut {
+    Anywhere,
+    Header,
+    Latch,
+}
+
 /// The innermost loop, if a break may leave it.
 struct Breakable {
     label: Label,
     level: u32,
-    /// The jump that a break makes with no flag.
-    natural: Jump,
     flagged: Jumps,
 }
 
@@ -132,8 +138,13 @@ impl Legalizer<'_> {
     /// Makes the variables for a jump's values. Storing to them now tells promotion that loops need not carry them.
     fn open(&mut self, jump: Jump, types: &[Type]) {
         let homes: Values = types.iter().map(|&ty| self.b.variable(ty)).collect();
-        homes.iter().for_each(|&home| self.b.start_lifetime(home));
         self.homes.insert(number(jump), homes);
+        self.forget(jump);
+    }
+
+    /// Says that no lane has made the jump, so that nothing carries its values.
+    fn forget(&mut self, jump: Jump) {
+        self.homes[&number(jump)].iter().for_each(|&home| self.b.start_lifetime(home));
     }
 
     fn open_for(&mut self, jump: Jump, values: &[Value]) {
@@ -245,7 +256,7 @@ impl Legalizer<'_> {
             && let Some(innermost) = &mut self.breakable
         {
             let label = innermost.label;
-            if jump != innermost.natural {
+            if jump != Jump::Exit(label) {
                 join(&mut innermost.flagged, [jump]);
                 self.flag(jump);
             }
@@ -351,38 +362,51 @@ impl Legalizer<'_> {
         self.open_for(again, &params);
         self.store(again, &inits);
         let at_header = facts.exits == 1 && !facts.is_left && leaves_at_header(&body, label);
-        let may_break = at_header || !self.traps.breaks_corrupt_values;
-        let breakable =
-            may_break.then(|| Breakable { label, level: facts.level, natural: exit, flagged: Jumps::new() });
+        let way_out = match self.traps {
+            Traps { breaks_corrupt_values: true, .. } if !at_header => WayOut::Header,
+            Traps { breaks_skip_nothing: true, .. } if holds_work(&body) => WayOut::Latch,
+            _ => WayOut::Anywhere,
+        };
+        let breakable = (way_out == WayOut::Anywhere).then(|| Breakable { label, level: facts.level, flagged: Jumps::new() });
         let enclosing = std::mem::replace(&mut self.breakable, breakable);
         let outer = std::mem::take(&mut self.b.nodes);
-        let leave_if_skipping = |this: &mut Self| {
-            let skipping = this.b.load(this.skipping);
-            this.b.leave_if(skipping, |_| exit.into());
-        };
 
         let mut inner = Run { depth, ..Run::default() };
-        if !may_break {
-            leave_if_skipping(self);
-        }
         self.set_skipping(false);
         self.receive(again, &params);
+        self.forget(again);
         self.region(body, again, &mut inner);
         self.arrive(again, &mut inner);
         let (mut body, mut in_flight) = self.close(inner, again.into());
-        if may_break && !in_flight.is_empty() {
-            leave_if_skipping(self);
-            body.nodes.append(&mut self.b.nodes);
-        }
-        if !may_break && in_flight.is_empty() {
-            in_flight.push(exit);
+        if way_out == WayOut::Header || !in_flight.is_empty() {
+            let skipping = self.b.load(self.skipping);
+            self.b.leave_if(skipping, |_| exit.into());
+            let at = if way_out == WayOut::Header { 0 } else { body.nodes.len() };
+            body.nodes.splice(at..at, self.b.nodes.drain(..));
+            join(&mut in_flight, (way_out == WayOut::Header).then_some(exit));
         }
         join(&mut in_flight, std::mem::replace(&mut self.breakable, enclosing).into_iter().flat_map(|own| own.flagged));
+        if way_out != WayOut::Header {
+            in_flight.iter().chain([&exit]).for_each(|&jump| self.forget(jump));
+            body.nodes.splice(..0, self.b.nodes.drain(..));
+        }
         construct.regions.push(body);
         self.b.nodes = outer;
         self.b.nodes.push(construct.into());
         self.launch(run, in_flight);
     }
+}
+
+/// Whether a loop's body has enough in it that a last turn with no lanes matters.
+fn holds_work(body: &Region) -> bool {
+    let mut found = false;
+    body.each_node(&mut |node| {
+        found |= match node {
+            Node::Inst(inst) => inst.op.is_call(),
+            Node::Construct(inner) => inner.head.is_loop(),
+        };
+    });
+    found
 }
 
 /// Whether the loop's first branch leaves it, with nothing that the iteration has computed.

@@ -8,6 +8,7 @@ mod definitions;
 mod jumps;
 mod nesting;
 mod results;
+mod selects;
 mod writer;
 
 use vkfp_ir::analysis::CallGraph;
@@ -18,6 +19,10 @@ use vkfp_ir::{Error, Module, Result, opt};
 pub struct Traps {
     /// A value that leaves a divergent loop anywhere but at its header is corrupted.
     pub breaks_corrupt_values: bool,
+    /// The rest of a loop's body, with its loops, runs once more after the last lane has left by a break.
+    pub breaks_skip_nothing: bool,
+    /// A branch costs as much as this many simple instructions.
+    pub branch_cost: u32,
     /// Conditions nested too deep are ignored, so code that cannot be flattened is refused.
     pub deep_nesting_ignored: bool,
 }
@@ -29,6 +34,10 @@ pub fn write(mut module: Module, traps: Traps) -> Result<Vec<u32>> {
         let function = &mut module.functions[id];
         jumps::legalize(&mut module.globals, function, &depths, traps);
         opt::tidy(&mut module.globals, function);
+        if traps.branch_cost > 0 {
+            selects::run(&mut module.globals, function, traps.branch_cost);
+            opt::tidy(&mut module.globals, function);
+        }
         let depth = nesting::measure(&function.body, &depths, &mut |_, _| {});
         if traps.deep_nesting_ignored && depth.conditions.max(depth.loops) > nesting::DRIVER_LIMIT {
             let cause = format!("control flow nests deeper than this driver's limit of {}", nesting::DRIVER_LIMIT);

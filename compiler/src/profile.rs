@@ -21,6 +21,8 @@ impl Driver {
     pub(crate) fn traps(self) -> Traps {
         Traps {
             breaks_corrupt_values: matches!(self, Self::Portable | Self::Lavapipe22 | Self::SwiftShader),
+            breaks_skip_nothing: self == Self::Lavapipe,
+            branch_cost: std::env::var("X_SEL").map_or(24, |x| x.parse().unwrap()),
             deep_nesting_ignored: matches!(self, Self::Portable | Self::Lavapipe | Self::Lavapipe22),
         }
     }

@@ -2,6 +2,7 @@
 
 mod call_graph;
 mod constants;
+mod countdown;
 mod divergence;
 mod edges;
 mod families;
@@ -12,6 +13,7 @@ mod summaries;
 
 pub use call_graph::{CallGraph, Component};
 pub use constants::constant_sets;
+pub use countdown::counts_down;
 pub use divergence::Divergence;
 pub use edges::Edges;
 pub use families::{Families, Family};

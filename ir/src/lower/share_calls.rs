@@ -146,6 +146,7 @@ fn build_loop(b: &mut Builder<'_>, span: Region, op: Op) {
             let (results, live) = segment.results_and_kept();
             returned.load(b, results);
             kept.load(b, live);
+            kept.variables.iter().for_each(|&variable| b.start_lifetime(variable));
             Jump::Unreachable.into()
         });
         segment.body.nodes.splice(..0, loads.nodes);

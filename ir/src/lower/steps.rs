@@ -122,6 +122,8 @@ impl Steps {
         self.resolve(b, &mut segment.body, label);
         let body = b.region(|b| {
             self.homes(index).load(b, &segment.params);
+            // The segment's jump sets all that the next one needs.
+            self.carried.variables.iter().chain([&self.counter]).for_each(|&variable| b.start_lifetime(variable));
             b.nodes.append(&mut segment.body.nodes);
             segment.body.end
         });

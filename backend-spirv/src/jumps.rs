@@ -367,7 +367,8 @@ impl Legalizer<'_> {
             Traps { breaks_skip_nothing: true, .. } if holds_work(&body) => WayOut::Latch,
             _ => WayOut::Anywhere,
         };
-        let breakable = (way_out == WayOut::Anywhere).then(|| Breakable { label, level: facts.level, flagged: Jumps::new() });
+        let breakable =
+            (way_out == WayOut::Anywhere).then(|| Breakable { label, level: facts.level, flagged: Jumps::new() });
         let enclosing = std::mem::replace(&mut self.breakable, breakable);
         let outer = std::mem::take(&mut self.b.nodes);
 
@@ -398,7 +399,7 @@ impl Legalizer<'_> {
 }
 
 /// Whether a loop's body has enough in it that a last turn with no lanes matters.
-fn holds_work(body: &Region) -> bool {
+pub fn holds_work(body: &Region) -> bool {
     let mut found = false;
     body.each_node(&mut |node| {
         found |= match node {

@@ -8,6 +8,7 @@ mod definitions;
 mod jumps;
 mod nesting;
 mod results;
+mod rotate;
 mod selects;
 mod writer;
 
@@ -32,6 +33,9 @@ pub fn write(mut module: Module, traps: Traps) -> Result<Vec<u32>> {
     let mut depths = vec![nesting::Depth::default(); module.functions.bound()];
     for id in CallGraph::new(&module).callees_first() {
         let function = &mut module.functions[id];
+        if traps.breaks_skip_nothing {
+            rotate::run(&mut module.globals, function, jumps::holds_work);
+        }
         jumps::legalize(&mut module.globals, function, &depths, traps);
         opt::tidy(&mut module.globals, function);
         if traps.branch_cost > 0 {

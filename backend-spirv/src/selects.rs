@@ -19,7 +19,9 @@ pub fn run(globals: &mut Globals, function: &mut Function, budget: u32) {
         }
         for node in region.nodes.drain(..) {
             match node {
-                Node::Construct(branch) if is_worthwhile(&b, &branch, budget) => convert(&mut b, *branch, &mut replaced),
+                Node::Construct(branch) if is_worthwhile(&b, &branch, budget) => {
+                    convert(&mut b, *branch, &mut replaced)
+                }
                 node => b.nodes.push(node),
             }
         }
@@ -37,8 +39,12 @@ fn cost(b: &Builder<'_>, node: &Node) -> Option<u32> {
     match inst.op {
         Op::Spv(Load | Store) => is_private_word(b, inst).then_some(1),
         Op::Spv(CompositeExtract | CompositeInsert | CompositeConstruct | VectorShuffle | LogicalNot) => Some(0),
-        Op::Spv(UDiv | SDiv | UMod | SRem | SMod | FDiv | FRem | FMod | VectorExtractDynamic | VectorInsertDynamic) => None,
-        Op::Spv(op) if (ConvertFToU as u32..=BitCount as u32).contains(&(op as u32)) => lanes().filter(|_| ops::effects(b.globals, inst).is_empty()),
+        Op::Spv(UDiv | SDiv | UMod | SRem | SMod | FDiv | FRem | FMod | VectorExtractDynamic | VectorInsertDynamic) => {
+            None
+        }
+        Op::Spv(op) if (ConvertFToU as u32..=BitCount as u32).contains(&(op as u32)) => {
+            lanes().filter(|_| ops::effects(b.globals, inst).is_empty())
+        }
         Op::Glsl(FAbs | FMax | FMin | SAbs | SMax | SMin | UMax | UMin) => lanes(),
         _ => None,
     }
@@ -46,7 +52,8 @@ fn cost(b: &Builder<'_>, node: &Node) -> Option<u32> {
 
 /// Whether a load or a store is of a whole scalar that only this invocation sees.
 fn is_private_word(b: &Builder<'_>, access: &Inst) -> bool {
-    let ty = access.value(0).filter(|pointer| pointer.global().is_some()).map(|pointer| b.globals.kind(b.type_of(pointer)));
+    let ty =
+        access.value(0).filter(|pointer| pointer.global().is_some()).map(|pointer| b.globals.kind(b.type_of(pointer)));
     matches!(ty, Some(TypeKind::Pointer { class: spv::StorageClass::Private, pointee }) if b.globals.width(pointee) == Some(32))
 }
 
@@ -71,7 +78,8 @@ fn is_worthwhile(b: &Builder<'_>, branch: &Construct, budget: u32) -> bool {
     let (mut total, mut spans) = (0, 0);
     for arm in &branch.regions {
         let span = heavy_span(b, arm).inspect(|_| spans += 1).unwrap_or(0..0);
-        total += arm.nodes[..span.start].iter().chain(&arm.nodes[span.end..]).filter_map(|node| cost(b, node)).sum::<u32>();
+        total +=
+            arm.nodes[..span.start].iter().chain(&arm.nodes[span.end..]).filter_map(|node| cost(b, node)).sum::<u32>();
         let leaving = arm.nodes[span].iter().flat_map(Node::results);
         if used_after(arm, heavy_span(b, arm), leaving).iter().any(|&value| selectable_lanes(b, value).is_none()) {
             return false;
@@ -81,7 +89,11 @@ fn is_worthwhile(b: &Builder<'_>, branch: &Construct, budget: u32) -> bool {
 }
 
 /// Those of `values` that the arm uses after `span`.
-fn used_after<'a>(arm: &Region, span: Option<std::ops::Range<usize>>, values: impl Iterator<Item = &'a Value>) -> Vec<Value> {
+fn used_after<'a>(
+    arm: &Region,
+    span: Option<std::ops::Range<usize>>,
+    values: impl Iterator<Item = &'a Value>,
+) -> Vec<Value> {
     let Some(span) = span else { return Vec::new() };
     let later = arm.nodes[span.end..].iter().filter_map(Node::inst).flat_map(Inst::values);
     let used: FxHashSet<Value> = later.chain(arm.end.values.iter().copied()).collect();
@@ -98,7 +110,9 @@ fn convert(b: &mut Builder<'_>, branch: Construct, replaced: &mut Substitution) 
             let (mut after, heavy) = (arm.nodes.split_off(span.end), arm.nodes.split_off(span.start));
             speculate(b, std::mem::take(&mut arm.nodes), is_taken);
             let results = guard(b, heavy, is_taken, &outputs);
-            let rename = |value: &mut Value| *value = outputs.iter().position(|output| output == value).map_or(*value, |at| results[at]);
+            let rename = |value: &mut Value| {
+                *value = outputs.iter().position(|output| output == value).map_or(*value, |at| results[at])
+            };
             arm.nodes.append(&mut after);
             arm.each_use_mut(&mut { rename });
         }
@@ -127,7 +141,8 @@ fn speculate(b: &mut Builder<'_>, nodes: Vec<Node>, is_taken: Value) {
 fn guard(b: &mut Builder<'_>, mut nodes: Vec<Node>, is_taken: Value, outputs: &[Value]) -> Vec<Value> {
     if let [Node::Construct(inner)] = &mut nodes[..]
         && let Head::If(condition) = &mut inner.head
-        && let Some(idle) = inner.regions.iter().position(|arm| arm.nodes.is_empty() && arm.end.jump == Jump::Exit(inner.label))
+        && let Some(idle) =
+            inner.regions.iter().position(|arm| arm.nodes.is_empty() && arm.end.jump == Jump::Exit(inner.label))
     {
         *condition = if idle == 1 {
             b.binary(spv::Op::LogicalAnd, is_taken, *condition)

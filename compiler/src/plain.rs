@@ -65,7 +65,7 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
     lower::check_pointers::run(&mut module);
     let recurses = CallGraph::new(&module).cycles().next().is_some();
     if recurses {
-        lower::recursion::gather(&mut module, leaf_size, &mut log);
+        lower::gather_cycle::run(&mut module, leaf_size, &mut log);
     }
     if profile.dispatch == Some(Dispatch::Waterfall) && device.subgroup_operations {
         waterfall(&mut module);
@@ -80,6 +80,7 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
         max_stack_size: device.max_stack_size,
         most_levels,
         level_budget,
+        forces_levels: profile.recursion == Some(Recursion::Levels),
         least_words: profile.driver.least_stack_words(),
         leaf_size,
         avoids_inner_loops: waits_for_helpers,

@@ -22,7 +22,7 @@ impl Driver {
         Traps {
             breaks_corrupt_values: matches!(self, Self::Portable | Self::Lavapipe22 | Self::SwiftShader),
             breaks_skip_nothing: self == Self::Lavapipe,
-            branch_cost: std::env::var("X_SEL").map_or(24, |x| x.parse().unwrap()),
+            branch_cost: if matches!(self, Self::Gpu | Self::Portable) { 0 } else { 12 },
             deep_nesting_ignored: matches!(self, Self::Portable | Self::Lavapipe | Self::Lavapipe22),
         }
     }
@@ -98,6 +98,7 @@ impl Profile {
             (Some(Recursion::Stack), _) => (0, 0),
             (Some(Recursion::Levels), _) => (33, 1 << 16),
             (None, Driver::Lavapipe) => (25, 3000),
+            (None, Driver::Gpu) => (13, 600),
             (None, _) => (3, 600),
         }
     }
@@ -107,6 +108,8 @@ impl Profile {
         match self.dispatch {
             Some(Dispatch::Shared) => 0,
             Some(Dispatch::Tree | Dispatch::Waterfall) => u64::MAX,
+            // Its compile time grows much faster than the code.
+            None if self.driver == Driver::SwiftShader => 400,
             None => 4000,
         }
     }

@@ -6,11 +6,14 @@ use crate::{Function, Globals, Head, Inst, Jump, Node, Op, Region, Value, spv};
 
 /// Whether some parameter falls in every call that `is_site` accepts. Those are calls of the function to itself.
 pub fn counts_down(globals: &Globals, function: &Function, is_site: &dyn Fn(&Inst) -> bool) -> bool {
-    let definitions: FxHashMap<Value, &Inst> = function.definitions().into_iter().flatten().filter_map(|inst| Some((inst.result()?, inst))).collect();
+    let definitions: FxHashMap<Value, &Inst> =
+        function.definitions().into_iter().flatten().filter_map(|inst| Some((inst.result()?, inst))).collect();
     let falls = |(index, &param): (usize, &Value)| {
         let proof = |is_signed| Proof { globals, definitions: &definitions, is_site, index, param, is_signed };
         globals.width(function.locals.type_of(globals, param)) == Some(32)
-            && [false, true].into_iter().any(|is_signed| proof(is_signed).region(&function.body, if is_signed { i32::MIN.into() } else { 0 }))
+            && [false, true]
+                .into_iter()
+                .any(|is_signed| proof(is_signed).region(&function.body, if is_signed { i32::MIN.into() } else { 0 }))
     };
     function.params.iter().enumerate().any(falls)
 }
@@ -30,10 +33,20 @@ impl Proof<'_> {
         region.nodes.iter().all(|node| match node {
             Node::Inst(inst) => !(self.is_site)(inst) || self.is_smaller(inst.value(self.index), floor).is_some(),
             Node::Construct(construct) => {
-                let Head::If(condition) = construct.head else { return construct.regions.iter().all(|inner| self.region(inner, floor)) };
-                let floors = [true, false].map(|truth| self.floor_if(condition, truth).map_or(floor, |known| known.max(floor)));
+                let Head::If(condition) = construct.head else {
+                    return construct.regions.iter().all(|inner| self.region(inner, floor));
+                };
+                let floors =
+                    [true, false].map(|truth| self.floor_if(condition, truth).map_or(floor, |known| known.max(floor)));
                 let comes_back = |arm: &Region| arm.any_jump(|jump| jump == Jump::Exit(construct.label));
-                floor = construct.regions.iter().zip(floors).filter(|(arm, _)| comes_back(arm)).map(|(_, floor)| floor).min().unwrap_or(floor);
+                floor = construct
+                    .regions
+                    .iter()
+                    .zip(floors)
+                    .filter(|(arm, _)| comes_back(arm))
+                    .map(|(_, floor)| floor)
+                    .min()
+                    .unwrap_or(floor);
                 construct.regions.iter().zip(floors).all(|(arm, floor)| self.region(arm, floor))
             }
         })
@@ -60,6 +73,7 @@ impl Proof<'_> {
 
     fn is_smaller(&self, argument: Option<Value>, floor: i64) -> Option<()> {
         let least = if self.is_signed { i32::MIN.into() } else { 0 };
-        matches!(self.with_constant(argument?)?, (spv::Op::ISub, step) if step > 0 && floor - step >= least).then_some(())
+        matches!(self.with_constant(argument?)?, (spv::Op::ISub, step) if step > 0 && floor - step >= least)
+            .then_some(())
     }
 }

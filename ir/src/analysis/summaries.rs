@@ -33,12 +33,24 @@ impl Summaries {
 
     /// Takes a function's size again. Its callers must not have been measured since it changed.
     pub fn measure(&mut self, module: &Module, graph: &CallGraph, id: FuncId) {
+        self.measure_without(module, id, |inst| graph.can_return_to(id, inst));
+    }
+
+    /// Takes in a new or rebuilt function, which is on no cycle with others.
+    pub fn adopt(&mut self, module: &Module, id: FuncId, effects: Effects) {
+        self.effects.resize(module.functions.bound(), Effects::all());
+        self.sizes.resize(module.functions.bound(), 0);
+        self.effects[id.index()] = effects;
+        self.measure_without(module, id, |inst| inst.named_functions().any(|callee| callee == id));
+    }
+
+    fn measure_without(&mut self, module: &Module, id: FuncId, is_skipped: impl Fn(&Inst) -> bool) {
         let mut size = module.functions[id].body.size() as u64;
         module.functions[id].body.each_inst(|inst| {
             let callees =
                 || module.callees(inst).iter().fold(0u64, |sum, callee| sum.saturating_add(self.sizes[callee.index()]));
             size = size.saturating_add(match inst.op {
-                _ if graph.can_return_to(id, inst) => 0,
+                _ if is_skipped(inst) => 0,
                 Op::CallIndirect { targets, .. } => *self.set_sizes[targets.index()].get_or_insert_with(callees),
                 _ => callees(),
             });

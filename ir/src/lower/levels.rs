@@ -4,8 +4,9 @@
 use crate::fault::FaultKind;
 use crate::{Builder, FuncId, Jump, Module, Op};
 
-/// The copy at the end of `calls` calls faults in place of calling.
-pub fn run(module: &mut Module, core: FuncId, calls: u32) {
+/// The copy at the end of `calls` calls faults in place of calling. Returns the new functions, deepest first.
+pub fn run(module: &mut Module, core: FuncId, calls: u32) -> Vec<FuncId> {
+    let mut added = Vec::new();
     let (original, mut deeper) = (module.functions[core].clone(), None);
     for level in (0..=calls).rev() {
         let mut copy = original.clone();
@@ -25,6 +26,8 @@ pub fn run(module: &mut Module, core: FuncId, calls: u32) {
             module.functions[core] = copy;
         } else {
             deeper = Some(module.functions.add(copy));
+            added.extend(deeper);
         }
     }
+    added
 }

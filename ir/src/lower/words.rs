@@ -17,22 +17,32 @@ pub fn size(globals: &Globals, ty: Type) -> Result<u32> {
     }
 }
 
+/// For 8- and 16-bit scalars and vectors: the 32-bit type, and the conversions to it and back. A module may allow
+/// nothing else on such types.
+fn widened(globals: &mut Globals, ty: Type) -> Option<(Type, spv::Op, spv::Op)> {
+    use spv::Op::{FConvert, SConvert, UConvert};
+    let (scalar, widen, narrow) = match globals.kind(globals.scalar_type(ty)) {
+        TypeKind::Int { width: ..32, signed } => (Type::U32, UConvert, if signed { SConvert } else { UConvert }),
+        TypeKind::Float { width: ..32 } => (globals.float_type(32), FConvert, FConvert),
+        _ => return None,
+    };
+    Some((globals.part_count(ty).map_or(scalar, |count| globals.vector_type(scalar, count)), widen, narrow))
+}
+
 /// Appends the words of a value whose type has a [`size`].
 pub fn split(b: &mut Builder<'_>, value: Value, words: &mut Vec<Value>) {
     use spv::Op::*;
     let ty = b.type_of(value);
+    if let Some((wide, widen, _)) = widened(b.globals, ty) {
+        let wide = b.op(widen, wide, &[value]);
+        return split(b, wide, words);
+    }
     let word = match b.globals.kind(ty) {
         TypeKind::Bool => {
             let [zero, one] = [0, 1].map(|bit| b.u32(bit));
             b.select(value, one, zero)
         }
         TypeKind::Int { width: 32, .. } | TypeKind::Float { width: 32 } => b.op(Bitcast, Type::U32, &[value]),
-        TypeKind::Int { width: ..32, .. } => b.op(UConvert, Type::U32, &[value]),
-        TypeKind::Float { width: 16 } => {
-            let pair = b.globals.vector_type(ty, 2);
-            let pair = b.op(CompositeConstruct, pair, &[value, value]);
-            b.op(Bitcast, Type::U32, &[pair])
-        }
         TypeKind::Int { .. } | TypeKind::Float { .. } | TypeKind::Pointer { .. } => {
             let pair = b.globals.vector_type(Type::U32, 2);
             let pair = b.op(Bitcast, pair, &[value]);
@@ -56,18 +66,15 @@ pub fn join(b: &mut Builder<'_>, ty: Type, next: &mut dyn FnMut(&mut Builder<'_>
         let word = if from == Type::U32 { next(b) } else { join(b, from, next) };
         b.op(op, to, &[word])
     };
+    if let Some((wide, _, narrow)) = widened(b.globals, ty) {
+        return convert(b, narrow, ty, wide);
+    }
     match b.globals.kind(ty) {
         TypeKind::Bool => {
             let word = next(b);
             b.compare_with(INotEqual, word, 0)
         }
         TypeKind::Int { width: 32, .. } | TypeKind::Float { width: 32 } => convert(b, Bitcast, ty, Type::U32),
-        TypeKind::Int { width: ..32, signed } => convert(b, if signed { SConvert } else { UConvert }, ty, Type::U32),
-        TypeKind::Float { width: 16 } => {
-            let pair = b.globals.vector_type(ty, 2);
-            let pair = convert(b, Bitcast, pair, Type::U32);
-            b.extract(pair, 0)
-        }
         TypeKind::Int { .. } | TypeKind::Float { .. } | TypeKind::Pointer { .. } => {
             let pair = b.globals.vector_type(Type::U32, 2);
             convert(b, Bitcast, ty, pair)

@@ -47,6 +47,22 @@ impl Placement {
 pub struct Types<'a>(pub &'a Globals);
 
 impl Types<'_> {
+    /// Refuses the types that the walks here would take too long over, since they visit a part each time it occurs.
+    pub fn check_sizes(self) -> Result<()> {
+        let mut sizes = vec![1u64; self.0.len()];
+        for (id, global) in self.0.iter() {
+            if matches!(global.op, spv::Op::TypeStruct | spv::Op::TypeArray | spv::Op::TypeRuntimeArray) {
+                sizes[id.index()] += self.0.members(Type(id)).map(|member| sizes[member.0.index()]).sum::<u64>();
+            }
+            if sizes[id.index()] > MAX_LEAVES {
+                return Err(Error::limit(format!(
+                    "a type has more than {MAX_LEAVES} members, with those of its members"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// `None` for a composite.
     fn as_leaf(self, ty: Type) -> Option<Leaf> {
         use spv::StorageClass::*;
@@ -121,7 +137,8 @@ impl Types<'_> {
             }
         } else {
             let (stride, element) = (self.stride(ty, placement)?, self.part(ty, 0)?);
-            for n in 0..self.parts(ty)? {
+            let count = if self.leaf_count(element)? == 0 { 0 } else { self.parts(ty)? };
+            for n in 0..count {
                 self.collect(element, placement, at.wrapping_add(stride.wrapping_mul(n)), leaves)?;
             }
         }
@@ -154,13 +171,16 @@ impl Types<'_> {
 
     /// The bytes from one part of a vector, a matrix or an array to the next.
     pub fn stride(self, ty: Type, placement: Placement) -> Result<u32> {
-        let stated = match self.0.kind(ty) {
+        let natural = || self.extent(self.part(ty, 0)?, placement).map(|(size, align)| size.next_multiple_of(align));
+        self.stated_stride(ty, placement).map_or_else(natural, Ok)
+    }
+
+    fn stated_stride(self, ty: Type, placement: Placement) -> Option<u32> {
+        match self.0.kind(ty) {
             TypeKind::Matrix { .. } => placement.matrix.map(|strides| strides.0),
             TypeKind::Vector { .. } => placement.matrix.map(|strides| strides.1),
             _ => self.0[ty].meta.literal(spv::Decoration::ArrayStride).filter(|_| placement.explicit),
-        };
-        let natural = || self.extent(self.part(ty, 0)?, placement).map(|(size, align)| size.next_multiple_of(align));
-        stated.map_or_else(natural, Ok)
+        }
     }
 
     /// The size and alignment. An array of open length takes no room.
@@ -172,8 +192,7 @@ impl Types<'_> {
             _ => {
                 let count = self.parts(ty)?;
                 let (size, align) = self.extent(self.part(ty, 0)?, placement)?;
-                let is_plain = !placement.explicit;
-                let stride = if is_plain { size.next_multiple_of(align) } else { self.stride(ty, placement)? };
+                let stride = self.stated_stride(ty, placement).unwrap_or(size.next_multiple_of(align));
                 Ok((bounded(u64::from(stride) * u64::from(count.saturating_sub(1)) + u64::from(size))?, align))
             }
         }

@@ -6,8 +6,8 @@
 use vkfp_ir::analysis::Edges;
 use vkfp_ir::{CallFlags, Error, Module, Result, Stack};
 
-/// `pushed` has, by function id, the bytes that its calls put on the stack. `levels` has how much depth one of its calls
-/// to itself stands for, and `uses_stack` says if it may push anything.
+/// `pushed` has, by function id, the bytes that its calls put on the stack. `levels` has how much depth one of its
+/// calls to itself stands for, and `uses_stack` says if it may push anything.
 pub fn bytes(
     module: &Module,
     pushed: &[u32],

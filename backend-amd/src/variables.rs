@@ -90,6 +90,7 @@ fn workgroup_size(module: &Module) -> Result<[u32; 3]> {
 
 /// Also refuses the stages and resources that native code does not cover.
 pub fn needs(module: &Module) -> Result<Needs> {
+    Types(&module.globals).check_sizes()?;
     let mut needs = Needs { workgroup_size: workgroup_size(module)?, ..Needs::default() };
     for variable in used_variables(module, |_| true)? {
         match (variable.class, variable.built_in()) {

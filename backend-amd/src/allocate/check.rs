@@ -88,6 +88,7 @@ impl Facts {
         let call = if let Op::Call(call) = inst.op { Some(&function.calls[call as usize]) } else { None };
         self.holds.retain(|&(_, cell)| match cell {
             Cell::Reg(reg) => !written.contains(&reg) && !call.is_some_and(|call| call.clobbers.contains(reg)),
+            // A call may change the SGPR slots, unless it knows that they are in use.
             Cell::Slot(_) => {
                 call.is_none_or(|call| bank == Bank::Vector || call.kept.iter().any(|temp| temp.bank() == bank))
             }
@@ -117,7 +118,8 @@ pub fn check(before: &Function, after: &Function, allocatable: &Allocatable) -> 
 
 fn is_allocation_of(old: &Inst, new: &Inst, allocatable: &Allocatable) -> bool {
     let is_legal = |arg: &Arg| {
-        let aligned = |reg: Reg| reg.bank() == Bank::Vector || reg.0 % u16::from(arg.size).next_power_of_two() == 0;
+        let aligned =
+            |reg: Reg| reg.bank() == Bank::Vector || reg.0.is_multiple_of(u16::from(arg.size).next_power_of_two());
         let inside = |reg: Reg| reg == LINK || allocatable.of(reg.bank()).contains(&reg.index());
         arg.reg().is_some_and(|reg| aligned(reg) && Some(reg.bank()) == arg.bank()) && arg.regs().all(inside)
     };

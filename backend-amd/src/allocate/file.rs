@@ -47,6 +47,8 @@ pub struct File {
     holders: [Option<Temp>; 256],
     /// Free registers that a join, or the other parts of a tuple, are expected in.
     promised: [bool; 256],
+    /// The lane mask that was read last. Writing it again soon would cost a wait.
+    pub last_mask: Option<Reg>,
     /// What the current instruction reads in each register, which must stay there until it has.
     pub locks: SmallVec<[(Reg, Temp); 12]>,
 }
@@ -62,6 +64,7 @@ impl File {
             present,
             holders: [None; 256],
             promised: [false; 256],
+            last_mask: None,
             locks: SmallVec::new(),
         }
     }
@@ -143,7 +146,7 @@ impl File {
     pub fn fits(&self, first: Reg, size: usize) -> bool {
         let index = first.index();
         let inside = index >= self.range.start && index + size as u16 <= self.range.end;
-        first.bank() == self.bank && inside && index % self.alignment(size) == 0
+        first.bank() == self.bank && inside && index.is_multiple_of(self.alignment(size))
     }
 
     /// Where a tuple may start, from a register up.
@@ -162,8 +165,8 @@ impl File {
     pub fn free_window(&self, size: usize, floor: u16) -> Option<Reg> {
         let find =
             |test: &dyn Fn(Reg) -> bool| self.windows(size, floor).find(|first| (0..size).all(|n| test(first.plus(n))));
-        find(&|reg| self.is_free(reg) && !self.promised[usize::from(reg.index())])
-            .or_else(|| find(&|reg| self.is_free(reg)))
+        let is_avoided = |reg: Reg| self.promised[usize::from(reg.index())] || self.last_mask == Some(Reg(reg.0 & !1));
+        find(&|reg| self.is_free(reg) && !is_avoided(reg)).or_else(|| find(&|reg| self.is_free(reg)))
     }
 
     /// Free registers, from `floor` up, for temporaries that lie side by side. It follows their wishes if it can.

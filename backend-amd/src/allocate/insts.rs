@@ -126,6 +126,9 @@ impl Allocator<'_> {
             inst.defs[n].at = At::Reg(first);
         }
         self.file.locks.clear();
+        if self.bank == Bank::Scalar && inst.has(Flags::READS_MASK) {
+            self.file.last_mask = inst.uses[2].reg();
+        }
     }
 
     /// Frees the register in which the next call wants a result, if its holder must leave for that call anyway.

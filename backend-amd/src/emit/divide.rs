@@ -12,11 +12,29 @@ impl Emitter {
             return self.divide_unsigned(a, b, wide);
         }
         let [a, b] = [a, b].map(|value| self.resize(value, bits, wide, true));
+        if let Word::Const(divisor) = b[0]
+            && wide == 32
+            && divisor.cast_signed().unsigned_abs() > 1
+        {
+            let quotient = self.divide_by_constant(a[0], divisor.cast_signed());
+            return [quotient, self.int(Int::Sub, a[0], self.mul(quotient, divisor))]
+                .map(|word| self.truncate(word.widen(), bits));
+        }
         let [a_sign, b_sign] = [a, b].map(|value| self.sign_mask(value, wide));
         let apply = |value, sign| self.arithmetic(Int::Sub, wide, self.arithmetic(Int::Xor, wide, value, sign), sign);
         let [quotient, remainder] = self.divide_unsigned(apply(a, a_sign), apply(b, b_sign), wide);
         let quotient_sign = self.arithmetic(Int::Xor, wide, a_sign, b_sign);
         [apply(quotient, quotient_sign), apply(remainder, a_sign)].map(|value| self.truncate(value, bits))
+    }
+
+    /// Figure 5.2 of Granlund and Montgomery, for a divisor of at least 2 either way.
+    fn divide_by_constant(&self, a: Word, divisor: i32) -> Word {
+        let magnitude = u64::from(divisor.unsigned_abs());
+        let shift = (magnitude - 1).ilog2();
+        let factor = ((1u64 << (32 + shift)) / magnitude + 1) as u32;
+        let floor = self.int(Int::ShiftRightSigned, self.add(self.int(Int::MulHighSigned, a, factor), a), shift);
+        let sign = self.int(Int::ShiftRightSigned, a, 31);
+        if divisor < 0 { self.int(Int::Sub, sign, floor) } else { self.int(Int::Sub, floor, sign) }
     }
 
     /// All ones for a negative number, and otherwise 0.

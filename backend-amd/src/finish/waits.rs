@@ -83,7 +83,9 @@ impl Tracker for Waits {
             Op::Memory(_, Access::Load(_) | Access::Atomic(..)) if !inst.defs.is_empty() => Queue::Vector,
             _ => return,
         };
-        for (.., age) in self.pending.iter_mut().filter(|load| load.1 == queue && queue != Queue::Scalar) {
+        // Reloads come in runs and are needed together, so they share one wait.
+        let is_counted = queue != Queue::Scalar && !matches!(inst.op, Op::Memory(Space::Scratch, _));
+        for (.., age) in self.pending.iter_mut().filter(|load| load.1 == queue && is_counted) {
             *age = (*age + 1).min(ANY - 1);
         }
         self.pending.extend(inst.defs.iter().flat_map(Arg::regs).map(|reg| (reg, queue, 0)));

@@ -127,6 +127,9 @@ impl Combiner {
                 let operands = [inner.uses[1].clone(), inner.uses[0].clone(), mask.count_ones().into()];
                 return Some(Inst::new(v_bfe_u32, fused.defs, operands));
             }
+            (v_and_b32, v_xor_b32, _, Some(1)) if constant(&inner.uses[1]) == Some(u32::MAX) => {
+                return Some(Inst::new(v_bfi_b32, fused.defs, [inner.uses[0].clone(), 0.into(), other.clone()]));
+            }
             (v_lshlrev_b32, ..) if n == 0 => return None,
             _ => {}
         }

@@ -45,7 +45,10 @@ pub fn run(function: &mut Function) {
     }
     for (header, predecessors) in predecessors.iter().enumerate().rev() {
         let Some(&latch) = predecessors.last().filter(|&&last| last >= header) else { continue };
-        let is_recursive = |inst: &Inst| matches!(inst.op, Op::Call(call) if function.calls[call as usize].clobbers.bounds == Clobbers::ALL.bounds);
+        let is_recursive = |inst: &Inst| match inst.op {
+            Op::Call(call) => function.calls[call as usize].clobbers.bounds == Clobbers::ALL.bounds,
+            _ => false,
+        };
         if function.blocks[header..=latch].iter().flat_map(|block| &block.insts).any(is_recursive) {
             continue;
         }

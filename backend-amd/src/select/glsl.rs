@@ -142,7 +142,10 @@ fn geometric<'a>(op: GlslStd450Op, operands: &[Vec<Real<'a>>]) -> Option<Vec<Rea
             let (size, determinant) = (matrix.len().isqrt(), minor(matrix, 0, 0)?);
             let scale = determinant.constant(1.0) / determinant;
             let entry = |column: usize, row: usize| {
-                Some(minor(matrix, 1 << row, 1 << column)? * if (column + row) % 2 == 0 { scale } else { -scale })
+                Some(
+                    minor(matrix, 1 << row, 1 << column)?
+                        * if (column + row).is_multiple_of(2) { scale } else { -scale },
+                )
             };
             (0..size * size).map(|n| entry(n / size, n % size)).collect::<Option<_>>()?
         }

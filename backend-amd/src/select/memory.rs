@@ -132,7 +132,7 @@ impl Selector<'_> {
             Base::Buffer(descriptor) => Some((Space::ConstantBuffer, self.descriptor_words(descriptor)?)),
             Base::Global(address) => {
                 let (base, rest, offset) = e.split_address(address, at, Space::Global.max_offset());
-                // A scalar load drops the low bits of each part of its address, and only their sum is known to have none.
+                // A scalar load drops the low bits of each part of its address, and only the sum is known aligned.
                 let is_split = rest == ZERO && offset % 4 == 0;
                 at = if is_split { offset } else { at };
                 (at % 4 == 0).then(|| (Space::Constant, if is_split { base } else { address }[..].into()))

@@ -75,7 +75,7 @@ struct Selector<'a> {
     /// The scratch address of the function's variables, unless they are on the stack.
     frame: Option<u32>,
     local_id: Word,
-    /// What the function got from its caller and hands back: the return address, and the lanes that wait for tail calls.
+    /// What the function hands back as it got it: the return address, and the lanes that wait for tail calls.
     linkage: Vec<mir::Arg>,
     scopes: Vec<Scope>,
     loss: Loss,

@@ -139,10 +139,13 @@ fn a_fault_stops_only_its_own_invocation() {
         FN(uint, flip, (uint x), (0u)) { return ~x; }
         FN(uint, square, (uint x), (0u)) { return x * x; }
         FN_VALUE(twice, 1); FN_VALUE(flip, 2); FN_VALUE(square, 4);
-        FN(uint, walk, (uint n, uint x), (0u, 0u)) { return n == 0u ? call(Unary(x % 4u + 1u), x) : walk(n - 1u, x) * x + n; }
+        FN(uint, walk, (uint n, uint x), (0u, 0u)) {
+            return n == 0u ? call(Unary(x % 4u + 1u), x) : walk(n - 1u, x) * x + n;
+        }
         void main() {
             uint i = gl_LocalInvocationIndex;
-            v[i + 100u] = FN_ADDRESS(Unary, twice).value + FN_ADDRESS(Unary, flip).value + FN_ADDRESS(Unary, square).value;
+            v[i + 100u] = FN_ADDRESS(Unary, twice).value + FN_ADDRESS(Unary, flip).value;
+            v[i + 100u] += FN_ADDRESS(Unary, square).value;
             v[i] = walk(i % 7u, v[i]);
         }";
     assert!(

@@ -43,6 +43,7 @@ pub struct Device {
     pub int8: bool,
     pub int16: bool,
     pub int64: bool,
+    pub float64: bool,
     pub max_push_constants_size: u32,
 }
 
@@ -64,6 +65,7 @@ impl Default for Device {
             int8: false,
             int16: false,
             int64: false,
+            float64: true,
             max_push_constants_size: 128,
         }
     }

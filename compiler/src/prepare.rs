@@ -96,13 +96,14 @@ pub(crate) fn load(input: Input<'_>, options: &Options) -> Result<Loaded> {
 }
 
 fn kernel_target(options: &Options) -> kernel::Target<'_> {
-    let Device { int8, int16, int64, max_push_constants_size, max_stack_size, .. } = options.device;
+    let Device { int8, int16, int64, float64, max_push_constants_size, max_stack_size, .. } = options.device;
     kernel::Target {
         entry_point: options.entry_point.as_ref().map(|(_, name)| name.as_str()),
         specialization: options.specialization.as_deref(),
         int8,
         int16,
         int64,
+        float64,
         max_push_constants_size,
         max_stack_size,
         stack: options.stack,

@@ -26,7 +26,7 @@ pub fn read(words: &[u32]) -> Result<Module> {
     let mut module = reader::read(&words)?;
     markers::resolve(&mut module)?;
     if kernel::is_kernel(&module) {
-        kernel::markers::resolve(&mut module)?;
+        kernel::finish_reading(&mut module)?;
     }
     Ok(module)
 }

@@ -73,6 +73,7 @@ fn abilities(device: &Device, stage: Stages) -> vkfp_compiler::Device {
         int8: device.enabled.int8,
         int16: device.enabled.core.shader_int16 != 0 && device.enabled.storage16,
         int64: device.enabled.core.shader_int64 != 0,
+        float64: device.enabled.core.shader_float64 != 0,
         max_push_constants_size: physical.properties.limits.max_push_constants_size,
     }
 }

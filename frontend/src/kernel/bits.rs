@@ -11,7 +11,7 @@ fn mask(bytes: u32) -> u64 {
 /// Bytes `start..start + size` of a 32- or 64-bit scalar, zero-extended to a word. They lie within one word.
 pub fn field(value: Expr<'_>, start: u32, size: u32) -> Expr<'_> {
     let word = if value.width() == 64 { value.halves()[start as usize / 4] } else { value.as_int() };
-    let shifted = if start % 4 == 0 { word } else { word >> u64::from(start % 4 * 8) };
+    let shifted = if start.is_multiple_of(4) { word } else { word >> u64::from(start % 4 * 8) };
     if start % 4 + size == 4 { shifted } else { shifted & mask(size) }
 }
 

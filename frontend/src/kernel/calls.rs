@@ -1,17 +1,19 @@
 //! Gives each indirect call the targets that its pointer can hold, and answers questions about the call graph.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vkfp_ir::analysis::CallGraph;
 use vkfp_ir::{FuncId, Module, Op, Stack, TargetSet};
 
-use super::Target;
 use super::points_to::PointsTo;
+use super::{Target, constructors};
 
 pub struct Calls {
     all: CallGraph,
     /// Callees first: each function, and those that it calls without adding to the depth.
     uncounted: Vec<(FuncId, Vec<FuncId>)>,
     live: Vec<bool>,
+    /// The live functions that run after the program-scope objects are made.
+    after_constructors: FxHashSet<FuncId>,
 }
 
 impl Calls {
@@ -40,11 +42,27 @@ impl Calls {
             });
         }
         let all = CallGraph::new(module);
-        Self { live: all.reachable(module.entry_points.iter().map(|entry| entry.function)), all, uncounted }
+        let mut pending: Vec<FuncId> = module.entry_points.iter().map(|entry| entry.function).collect();
+        let mut after_constructors = FxHashSet::default();
+        while let Some(id) = pending.pop() {
+            if !constructors::is_initializer(&module.functions[id]) && after_constructors.insert(id) {
+                module.functions[id].body.each_inst(|inst| pending.extend(module.callees(inst)));
+            }
+        }
+        Self {
+            after_constructors,
+            live: all.reachable(module.entry_points.iter().map(|entry| entry.function)),
+            all,
+            uncounted,
+        }
     }
 
     pub fn is_live(&self, function: FuncId) -> bool {
         self.live[function.index()]
+    }
+
+    pub fn only_constructs(&self, function: FuncId) -> bool {
+        !self.after_constructors.contains(&function)
     }
 
     pub fn is_recursive(&self, function: FuncId) -> bool {

@@ -76,9 +76,9 @@ impl Data {
         self.bytes.is_empty() && self.pointers.is_empty() && !self.imported
     }
 
-    /// Whether the language lets a kernel write it. Vtables lie in whatever storage the tool chain likes.
+    /// Whether the language lets a kernel write it.
     pub fn is_writable(&self) -> bool {
-        self.class == StorageClass::Workgroup || self.class == StorageClass::CrossWorkgroup && !self.constant
+        !self.constant && !matches!(self.class, StorageClass::UniformConstant | StorageClass::Input)
     }
 }
 

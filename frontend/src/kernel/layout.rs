@@ -129,8 +129,8 @@ fn lay_out(module: &Module, entry: &EntryPoint, max_push_constants_size: u32) ->
 /// llvm-spirv makes the entry point a wrapper whose parameters have no names.
 fn parameter_name<'a>(module: &'a Module, function: &'a Function, index: usize) -> Option<&'a str> {
     function.locals.name(function.params[index]).or_else(|| {
-        let call =
-            function.body.nodes.first()?.inst().filter(|call| call.value(index) == Some(function.params[index]))?;
+        let mut insts = function.body.nodes.iter().filter_map(|node| node.inst());
+        let call = insts.find(|call| call.value(index) == Some(function.params[index]))?;
         let Op::Call { callee, .. } = call.op else { return None };
         let callee = &module.functions[callee];
         callee.locals.name(*callee.params.get(index)?)

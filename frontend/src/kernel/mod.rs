@@ -6,6 +6,7 @@
 mod bits;
 mod c_layout;
 mod calls;
+mod constructors;
 mod copies;
 mod data;
 mod entry;
@@ -15,7 +16,7 @@ mod flat;
 mod flatten;
 mod header;
 mod layout;
-pub(crate) mod markers;
+mod markers;
 mod memory;
 mod optimize;
 mod points_to;
@@ -47,6 +48,7 @@ pub struct Target<'a> {
     pub int8: bool,
     pub int16: bool,
     pub int64: bool,
+    pub float64: bool,
     pub max_push_constants_size: u32,
     pub max_stack_size: u32,
     /// The pipeline's declaration, which beats the kernel's.
@@ -66,6 +68,11 @@ pub struct Kernels {
 
 pub fn is_kernel(module: &Module) -> bool {
     module.capabilities.contains(&spv::Capability::Kernel)
+}
+
+pub(crate) fn finish_reading(module: &mut Module) -> Result<()> {
+    constructors::call_first(module);
+    markers::resolve(module)
 }
 
 /// Leaves the entry points that the target selects, and what they can call.
@@ -106,6 +113,9 @@ pub fn lower(module: &mut Module, target: &Target) -> Result<Kernels> {
         module.each_function(opt::tidy);
     }
     module.functions.iter().try_for_each(|(_, function)| refusal::check(&module.globals, function))?;
+    if !target.float64 {
+        module.functions.iter().try_for_each(|(_, function)| refusal::check_doubles(&module.globals, function))?;
+    }
     header::rewrite(module, inherited);
     Ok(Kernels { layouts, stack_size })
 }

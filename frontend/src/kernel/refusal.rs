@@ -2,7 +2,7 @@
 //!
 //! A module often holds other kernels, and virtual functions that nothing calls.
 
-use vkfp_ir::{Error, Function, Globals, Inst, Location, Node, Op, Operand, Result, Values, grammar, spv};
+use vkfp_ir::{Error, Function, Globals, Inst, Location, Node, Op, Operand, Result, TypeKind, Values, grammar, spv};
 
 use super::expr::Code;
 
@@ -50,4 +50,13 @@ pub fn unsupported(op: Op) -> String {
 
 pub fn malformed(inst: &Inst) -> String {
     format!("{} has operands or a result of the wrong type", name(inst.op))
+}
+
+/// Fails with the first use of a double.
+pub fn check_doubles(globals: &Globals, function: &Function) -> Result<()> {
+    let is_double = |value| globals.kind(function.locals.type_of(globals, value)) == TypeKind::Float { width: 64 };
+    let cause = "`double` needs a device with shaderFloat64; a literal such as 0.5 is a double, and 0.5f a float";
+    let mut first = None;
+    function.body.each_inst(|inst| first = first.or(inst.values().chain(inst.result()).any(is_double).then_some(inst)));
+    first.map_or(Ok(()), |inst| Err(Error::unsupported(cause).at(globals.place(inst.location))))
 }

@@ -87,6 +87,10 @@ fn glsl_signature(op: spv::GlslStd450Op) -> Option<(Class, &'static [Rule])> {
 }
 
 pub(super) fn check(typed: Typed<'_>) -> Result<()> {
+    // LLVM 22 gives these the integers of OpenCL's `any` and `all`.
+    if typed.types.physical && [spv::Op::Any, spv::Op::All].iter().any(|&op| typed.inst.is(op)) {
+        return Ok(());
+    }
     let (types, globals) = (typed.types, typed.types.globals);
     if typed.inst.is(spv::Op::Bitcast) {
         return bitcast(typed);

@@ -67,6 +67,10 @@ const CASES: &[Case] = &[
     ("__builtin_mul_overflow((U)x, (U)y, &spare)", |kind, [x, y, _]| {
         ((u128::from(kind.bits(x)) * u128::from(kind.bits(y))) >> kind.width != 0).into()
     }),
+    ("any((V)(x, y)) + 2 * all((V)(x, z))", |kind, [x, y, z]| {
+        let top = |number| i128::from(kind.bits(number) >> (kind.width - 1));
+        (top(x) | top(y)) + 2 * (top(x) & top(z))
+    }),
     ("abs(x)", |_, [x, ..]| x.abs()),
     ("abs_diff(x, y)", |_, [x, y, _]| (x - y).abs()),
     ("add_sat(x, y)", |kind, [x, y, _]| kind.clamp(x + y)),
@@ -123,9 +127,9 @@ fn integers_of_every_width_are_exact() {
         let (gpu, rows, mut failures) = (open(Options::default()), rows(), Vec::new());
         for (turn, kind @ Kind { name, width, .. }) in KINDS.into_iter().enumerate() {
             let prologue = format!(
-                "typedef {name} T; typedef u{} U; U spare;
+                "typedef {name} T; typedef u{0} U; typedef {0}2 V; U spare;
                 #define CONVERT_SAT convert_{name}_sat
-                T x = in[0], y = in[1], z = in[2], d = y == 0 || (y == (T)-1 && y < 0) ? 3 : y, s = z & {};",
+                T x = in[0], y = in[1], z = in[2], d = y == 0 || (y == (T)-1 && y < 0) ? 3 : y, s = z & {1};",
                 name.trim_start_matches('u'),
                 width - 1
             );

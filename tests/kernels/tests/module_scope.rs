@@ -4,7 +4,7 @@ use vkfp_compiler::{Input, Options as CompilerOptions};
 use vkfp_suite::host::{Options, Stage};
 use vkfp_suite::{Source, assemble, on, open, validate};
 
-use crate::harness::{builds, drivers, launch, run, stage};
+use crate::harness::{BUILDS, builds, drivers, launch, run, stage};
 
 #[test]
 fn a_host_fills_a_table_with_chosen_and_queried_values() {
@@ -57,6 +57,28 @@ fn objects_that_one_kernel_makes_work_in_another() {
                 }
                 assert_eq!(areas.read::<u32>(), [400, 240, 576, 336], "{build}");
             }
+        }
+    });
+}
+
+#[test]
+fn program_scope_objects_are_constructed() {
+    let text = "#include \"vkfp_cl.h\"
+        struct Shape { virtual uint area() const { return 1; } };
+        struct Square : Shape { uint side; Square(uint side) : side(side) {} uint area() const override { return side * side; } };
+        global Square big(7);
+        global Shape tiny;
+        global Shape *global shapes[2] = { &big, &tiny };
+        kernel void run(global uint *v) { v[get_global_id(0)] = shapes[get_global_id(0)]->area(); }";
+    on(drivers(), |_| {
+        let gpu = open(Options::default());
+        // llvm-spirv-15 refuses the empty list of constructors that -O2 leaves.
+        for build in &BUILDS[1..] {
+            assert_eq!(
+                run(&gpu, &build.compile(Source::text("objects.clcpp", text)), 2, &[0u32; 2]).unwrap(),
+                [49, 1],
+                "{build}"
+            );
         }
     });
 }

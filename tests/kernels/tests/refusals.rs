@@ -9,6 +9,7 @@ use crate::harness::{BUILDS, builds};
 fn what_is_left_out_is_named() {
     let cases = [
         ("kernel void run(global uint *v) { printf(\"%u\\n\", *v); }", "`printf`"),
+        ("global uint total; kernel void run(global uint *v) { *v = atomic_inc(&total); }", "`total` may be written"),
         ("uint missing(uint); kernel void run(global uint *v) { *v = missing(*v); }", "`missing`"),
         ("extern constant uint table[4]; kernel void run(global uint *v) { *v = table[*v]; }", "`table`"),
         (
@@ -28,6 +29,10 @@ fn what_is_left_out_is_named() {
             assert!(error.contains(cause), "{text}, {build}: {error}");
         }
     }
+    let single = Options { device: Device { float64: false, ..Device::default() }, ..Options::default() };
+    let words = BUILDS[0].compile_text("kernel void run(global float *v) { *v *= 0.1; }");
+    assert!(vkfp_compiler::compile(Input::Spirv(&words), &single).unwrap_err().cause.contains("shaderFloat64"));
+
     let narrow = Source::text("narrow.cl", "kernel void run(global uint *v) { *v = 1; }").flags(&["-target", "spir"]);
     let error = vkfp_compiler::compile(Input::Spirv(&narrow.compile()), &Options::default()).unwrap_err();
     assert!(error.cause.contains("64-bit pointers"), "{error}");

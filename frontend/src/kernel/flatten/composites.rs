@@ -105,9 +105,11 @@ pub fn dot<'e>(left: &[Expr<'e>], right: &[Expr<'e>]) -> Option<Expr<'e>> {
 
 pub fn arithmetic<'e>(site: Site<'_, 'e>, op: spv::Op) -> Lowered<Parts<'e>> {
     let first = site.numbers(0)?;
+    // LLVM 22 passes the integers of `any` and `all` as they are.
+    let truths = first.iter().map(|&part| if part.ty() == Type::BOOL { part } else { part.is_negative() });
     let scalar = match op {
-        Any => first.into_iter().reduce(|x, y| x | y),
-        All => first.into_iter().reduce(|x, y| x & y),
+        Any => truths.reduce(|x, y| x | y),
+        All => truths.reduce(|x, y| x & y),
         Dot => dot(&first, &site.numbers(1)?),
         _ => return site.each_component(|ty, operands| Ok(site.code.op(FMul, ty, operands))),
     };

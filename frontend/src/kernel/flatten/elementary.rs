@@ -95,7 +95,7 @@ pub fn factorial(n: u32) -> f64 {
 }
 
 pub fn alternating(n: u32) -> f64 {
-    if n % 2 == 0 { 1.0 } else { -1.0 }
+    if n.is_multiple_of(2) { 1.0 } else { -1.0 }
 }
 
 /// Vulkan leaves logarithms undefined unless `x` is positive.

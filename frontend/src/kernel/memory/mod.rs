@@ -53,7 +53,7 @@ pub fn run(
         .iter()
         .any(|(id, it)| calls.is_live(id) && it.body.any_inst(|inst| fences_buffers(&module.globals, inst)));
     let (buffers, work_items) = (Buffers::new(target, coherent), WorkItems::new(workgroup_size));
-    let mut memory = Memory { constants, points_to, regions, buffers, work_items, int64: target.int64 };
+    let mut memory = Memory { constants, points_to, calls, regions, buffers, work_items, int64: target.int64 };
     for (id, function) in module.functions.iter_mut().filter(|&(id, _)| calls.is_live(id)) {
         memory.function(&mut module.globals, id, function);
     }
@@ -70,6 +70,7 @@ fn fences_buffers(globals: &Globals, inst: &Inst) -> bool {
 struct Memory<'a> {
     constants: &'a mut Constants,
     points_to: &'a PointsTo,
+    calls: &'a Calls,
     regions: Regions,
     buffers: Buffers,
     work_items: WorkItems,
@@ -215,7 +216,8 @@ impl Memory<'_> {
         }
         self.check_data(request, &candidates, external)?;
         let reads = matches!(request.action, Action::Load(_) | Action::Atomic(AtomicLoad, _));
-        candidates.retain(|&region, _| reads || self.regions.all[region].space != Space::Constant);
+        let keeps_data = reads || self.calls.only_constructs(context.id);
+        candidates.retain(|&region, _| keeps_data || self.regions.all[region].space != Space::Constant);
         self.dispatch(request, &candidates.into_iter().collect::<Vec<_>>(), external)
     }
 
@@ -239,7 +241,12 @@ impl Memory<'_> {
                 return Err(format!("the variable `{name}` is declared but not defined"));
             }
             let writes = !matches!(request.action, Action::Load(_) | Action::Atomic(AtomicLoad, _));
-            if writes && data.is_writable() && !data.imported && data.class != spv::StorageClass::Workgroup {
+            if writes
+                && !self.calls.only_constructs(request.context.id)
+                && data.is_writable()
+                && !data.imported
+                && data.class != spv::StorageClass::Workgroup
+            {
                 return Err(format!(
                     "the program-scope variable `{name}` may be written; keep such state in a buffer argument"
                 ));
@@ -297,7 +304,10 @@ impl Memory<'_> {
         let mut choices: Vec<(u32, Scalar)> = Vec::new();
         for &(object, Offsets { start, stride }) in places {
             let Object::Data(variable) = object else { return None };
-            let data = code.globals(|globals| self.constants.data(globals, variable)).ok()?;
+            let data = code
+                .globals(|globals| self.constants.data(globals, variable))
+                .ok()
+                .filter(|data| !data.is_writable())?;
             let fitting = u32::try_from(start).unwrap_or(u32::MAX)..(data.size + 1).saturating_sub(request.access.size);
             let offsets = fitting.step_by(if stride == 0 { usize::MAX } else { stride as usize });
             for offset in offsets.filter(|offset| offset % request.access.align.min(request.access.size).min(4) == 0) {

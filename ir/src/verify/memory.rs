@@ -28,6 +28,12 @@ pub(super) fn check(typed: Typed<'_>, op: spv::Op) -> Result<()> {
         LifetimeStart | LifetimeStop => pointee(typed, 0).map(drop),
         AccessChain | InBoundsAccessChain => access_chain(typed, 1),
         PtrAccessChain | InBoundsPtrAccessChain => access_chain(typed, 2),
+        ConvertPtrToU | ConvertUToPtr | PtrCastToGeneric | GenericCastToPtr | GenericCastToPtrExplicit => {
+            // A function pointer is an integer by now.
+            let is_address = |ty| globals.storage_class(ty).is_some() || types.is_int(ty) || types.is_foreign(ty);
+            require!(is_address(typed.operand(0)) && is_address(typed.result()), "it converts what is no address");
+            Ok(())
+        }
         ArrayLength => {
             let block = pointee(typed, 0)?.filter(|&ty| globals.kind(ty) == TypeKind::Struct);
             let member = block.and_then(|block| globals.part_type(block, typed.inst.literal(1)?));

@@ -169,6 +169,7 @@ fn instructions() {
         %x: ptr<Private, u32> = AccessChain %p, 0u => storage class changes
         %x: u32 = AccessChain %p, 0u => result is not a pointer
         %x: u32 = ArrayLength $block, 0 => runtime array
+        %x: u64 = ConvertPtrToU %b => no address
         %x: u32 = CopyObject %f => the operand is f32
         %x: $T = CopyLogical %s => a copied part
         %x: u32 = Select %u, %u, %u => not a vector

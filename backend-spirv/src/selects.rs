@@ -26,6 +26,10 @@ pub fn run(globals: &mut Globals, function: &mut Function, budget: u32) {
             }
         }
         region.nodes = std::mem::take(&mut b.nodes);
+        // The `if` round this region must see which values its cheap instructions and its end really use.
+        let insts =
+            region.nodes.iter_mut().filter_map(|node| if let Node::Inst(inst) = node { Some(inst) } else { None });
+        insts.flat_map(Inst::values_mut).chain(&mut region.end.values).for_each(|value| *value = replaced.get(*value));
     });
     replaced.apply(&mut function.body);
 }

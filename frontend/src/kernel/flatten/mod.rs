@@ -383,15 +383,22 @@ impl Expansion for Flattener<'_> {
             _ if refusal::is_note(inst) => Ok(None),
             Op::OpenCl(op) => opencl::call(site, op).map(Some),
             Op::Call { callee, .. } => self.imports.get(&callee).map(|name| imports::call(site, name)).transpose(),
-            Op::CallIndirect { targets, flags } => code.builder(|b| {
-                let signature = b.globals[targets].signature;
-                let signature = self.erase(b.globals, signature).map_err(|error| error.cause)?;
-                let targets = b.globals.target_set(TargetSet::unresolved(signature));
-                let values: Vec<Value> = results.iter().map(|&ty| b.locals.value(ty)).collect();
-                let arguments = operands.iter().flatten().map(|part| Operand::Value(part.value));
-                b.define(&values, Op::CallIndirect { targets, flags }, arguments);
-                Ok(Some(code.all(&values)))
-            }),
+            Op::CallIndirect { targets, flags } => {
+                let pointer = site.scalar(0)?.resize(32);
+                code.builder(|b| {
+                    let declared = b.globals[targets].signature;
+                    let signature = self.erase(b.globals, declared).map_err(|error| error.cause)?;
+                    let targets = b.globals.target_set(TargetSet::unresolved(signature));
+                    let values: Vec<Value> = results.iter().map(|&ty| b.locals.value(ty)).collect();
+                    let arguments = [&pointer].into_iter().chain(operands[1..].iter().flatten());
+                    b.define(
+                        &values,
+                        Op::CallIndirect { targets, flags },
+                        arguments.map(|part| Operand::Value(part.value)),
+                    );
+                    Ok(Some(code.all(&values)))
+                })
+            }
             Op::DeclareStack { .. } => Ok(None),
             Op::Glsl(_) => site.unsupported(),
         }

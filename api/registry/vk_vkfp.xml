@@ -23,6 +23,7 @@
             <member limittype="max"><type>VkBool32</type> <name>nonUniformFunctionPointerCallNative</name></member>
             <member limittype="bitmask"><type>VkShaderStageFlags</type> <name>supportedStages</name></member>
             <member limittype="max"><type>VkBool32</type> <name>imageAccess</name></member>
+            <member limittype="max"><type>VkBool32</type> <name>shaderObjects</name></member>
         </type>
         <type category="struct" name="VkPipelineShaderStageFunctionPointersCreateInfoVKFP" structextends="VkPipelineShaderStageCreateInfo,VkShaderCreateInfoEXT">
             <member values="VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_FUNCTION_POINTERS_CREATE_INFO_VKFP"><type>VkStructureType</type> <name>sType</name></member>

@@ -90,6 +90,8 @@ structure! {
         supported_stages: vk::ShaderStageFlags,
         /// Whether such stages may use images and samplers.
         image_access: vk::Bool32,
+        /// Whether shader objects can use the extension, as pipelines can.
+        shader_objects: vk::Bool32,
     }
 }
 

@@ -42,6 +42,16 @@ impl Driver {
         self == Self::Lavapipe
     }
 
+    /// Whether it takes a uniform descriptor index from the first lane, even an idle one.
+    pub(crate) fn indexes_by_first_lane(self) -> bool {
+        self == Self::SwiftShader
+    }
+
+    /// Whether it crashes on a phi of device addresses.
+    pub(crate) fn cannot_merge_addresses(self) -> bool {
+        matches!(self, Self::Portable | Self::SwiftShader)
+    }
+
     /// Whether a large private array costs it seconds of compile time, or worse.
     pub(crate) fn dislikes_private_arrays(self) -> bool {
         matches!(self, Self::Lavapipe | Self::Lavapipe22 | Self::SwiftShader)

@@ -156,6 +156,7 @@ pub unsafe fn get_properties(
     let native = Physical::query(instance, handle).ok().and_then(|physical| native_backend(instance, &physical));
     let only_native = instance.settings.code.backend == Backend::Native;
     ours.image_access = (!only_native).into();
+    ours.shader_objects = (!only_native).into();
     ours.supported_stages = if only_native { Stages::empty() } else { Stages::ALL };
     if let Some(Ok(native)) = native {
         ours.supported_stages |= Stages::COMPUTE;

@@ -60,6 +60,7 @@ typedef struct VkPhysicalDeviceFunctionPointersPropertiesVKFP {
     VkBool32 nonUniformFunctionPointerCallNative;
     VkShaderStageFlags supportedStages;
     VkBool32 imageAccess;
+    VkBool32 shaderObjects;
 } VkPhysicalDeviceFunctionPointersPropertiesVKFP;
 
 /* Extends VkPipelineShaderStageCreateInfo and VkShaderCreateInfoEXT. */

@@ -21,4 +21,4 @@ pub use flow::{Flow, each_merge};
 pub use live_variables::live_variables;
 pub use read_only::chain_roots;
 pub use read_only::read_only_variables;
-pub use summaries::Summaries;
+pub use summaries::{Summaries, needs_uniform_index};

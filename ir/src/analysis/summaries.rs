@@ -88,7 +88,7 @@ fn own_effects(globals: &Globals, locals: &Locals, inst: &Inst) -> Effects {
 }
 
 /// Whether the instruction picks a descriptor by an index that the lanes which run it together must agree on.
-fn needs_uniform_index(globals: &Globals, locals: &Locals, inst: &Inst) -> bool {
+pub fn needs_uniform_index(globals: &Globals, locals: &Locals, inst: &Inst) -> bool {
     let (true, Some(base), Some(index)) = (inst.op.is_access_chain(), inst.value(0), inst.value(1)) else {
         return false;
     };

@@ -14,12 +14,22 @@ pub fn run(module: &mut Module, channel: FaultChannel, loops_are_capped: bool) -
     let graph = CallGraph::new(module);
     let jumps = |test: fn(Jump) -> bool| graph.summarize(|id| module.functions[id].body.any_jump(test), |a, b| a | b);
     let (entry, model) = (module.entry_points[0].function, module.entry_points[0].model);
-    let may_fault = jumps(|jump| matches!(jump, Jump::Fault(..)));
-    let probes = loops_are_capped
-        && matches!(channel, FaultChannel::Address(_))
-        && jumps(|jump| matches!(jump, Jump::Continue(_)))[entry.index()];
-    if !may_fault[entry.index()] && !probes {
+    let (mut may_fault, loops) =
+        (jumps(|jump| matches!(jump, Jump::Fault(..))), jumps(|jump| matches!(jump, Jump::Continue(_))));
+    let probes = loops_are_capped && matches!(channel, FaultChannel::Address(_)) && loops[entry.index()];
+    may_fault[entry.index()] |= probes;
+    if !may_fault[entry.index()] {
         return Vec::new();
+    }
+
+    let (memory, function) = (DeviceMemory::new(module, channel), &mut module.functions[entry]);
+    let location = module.globals.location(Source { function: function.name.as_str().into(), ..Source::default() });
+    if let Some(memory) = memory.filter(|_| probes) {
+        let b = &mut Builder::new(&mut module.globals, &mut function.locals);
+        after_outermost_loops(b, &mut function.body, &loops, &|b| {
+            let is_cut = loops_have_ended(b, memory);
+            b.leave_if(is_cut, |_| Jump::Fault(FaultKind::LoopCutShort, location).into());
+        });
     }
 
     let zero = module.globals.u32(0);
@@ -41,9 +51,7 @@ pub fn run(module: &mut Module, channel: FaultChannel, loops_are_capped: bool) -
         return_after_faults(&mut b, &mut function.body, &may_fault, code, &give_up);
     }
 
-    let memory = DeviceMemory::new(module, channel);
     let function = &mut module.functions[entry];
-    let location = module.globals.location(Source { function: function.name.as_str().into(), ..Source::default() });
     let cut_short = module.globals.fault_site(FaultKind::LoopCutShort, location);
     at_exit(&mut module.globals, function, |b| {
         let mut number = b.load(code);
@@ -65,6 +73,33 @@ pub fn run(module: &mut Module, channel: FaultChannel, loops_are_capped: bool) -
         });
     });
     sites.into_iter().collect()
+}
+
+/// Runs `probe` after each loop, or call of a function that `loops`, that is in no loop itself. A probe spends
+/// iterations too, so one in a loop would bring the cap nearer.
+fn after_outermost_loops(
+    b: &mut Builder<'_>,
+    region: &mut crate::Region,
+    loops: &[bool],
+    probe: &impl Fn(&mut Builder<'_>),
+) {
+    *region = b.region(|b| {
+        for mut node in region.nodes.drain(..) {
+            let has_looped = match &node {
+                Node::Construct(construct) => construct.head.is_loop(),
+                Node::Inst(inst) => inst.named_functions().any(|callee| loops[callee.index()]),
+            };
+            node.regions_mut()
+                .iter_mut()
+                .filter(|_| !has_looped)
+                .for_each(|inner| after_outermost_loops(b, inner, loops, probe));
+            b.nodes.push(node);
+            if has_looped {
+                probe(b);
+            }
+        }
+        std::mem::take(&mut region.end)
+    });
 }
 
 /// One test serves all the leaves of a dispatch tree, since a leaf does nothing after its call.

@@ -111,7 +111,8 @@ fn the_bindings_have_what_the_fragment_has() {
     compare! {
         PhysicalDeviceFunctionPointersFeatures { function_pointers, non_uniform_function_pointer_calls, fault_query }
         PhysicalDeviceFunctionPointersProperties {
-            max_stack_size, return_address_size, non_uniform_function_pointer_call_native, supported_stages, image_access
+            max_stack_size, return_address_size, non_uniform_function_pointer_call_native, supported_stages, image_access,
+            shader_objects
         }
         PipelineShaderStageFunctionPointersCreateInfo { stack_unit, stack_amount, library_count, p_libraries }
         FunctionPointerInfo { module, library_count, p_libraries, p_name }

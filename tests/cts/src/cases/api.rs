@@ -55,6 +55,7 @@ fn properties(context: &Context) -> Verdict {
         features.fault_query,
         properties.non_uniform_function_pointer_call_native,
         properties.image_access,
+        properties.shader_objects,
     ];
     ensure(features.function_pointers == vk::TRUE, || "functionPointers is not supported".into())?;
     ensure(flags.iter().all(|&flag| flag <= vk::TRUE), || format!("{flags:?} are not all VkBool32"))?;

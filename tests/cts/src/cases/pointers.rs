@@ -114,6 +114,35 @@ pub(super) fn add(cases: &mut Cases) {
         }
     }
 
+    // A device address is a value, which can be selected, returned and kept like any other.
+    let addresses = [
+        (
+            "selected",
+            "if n == 0 { return select(x & 1 == 0, a, b); } return NEXT(n - 1, x >> 1, select(x & 4 == 0, b, a), a);",
+        ),
+        (
+            "returned",
+            "if n == 0 { return a; } let p = NEXT(n - 1, x >> 1, b, a); *p = *p * SALT + *a; return choose(*p & 1 == 0, p, b);",
+        ),
+        (
+            "in_variable",
+            "var own = a; for k in 0..n % 3 { own = NEXT(n - 1, x >> 1, b, own); *own = *a * SALT + k; } return own;",
+        ),
+    ];
+    for (name, body) in addresses {
+        let family = Family {
+            declarations: "type P = *device u32; device rows: [[u32; 2]; 64] = [[1, 2]..];",
+            signature: "(n: u32, x: u32, a: P, b: P) -> P",
+            body,
+            test: "let x = stir(i + 1); let p = NEXT(i % LEVELS, x, &rows[i][0], &rows[i][1]); *p = *p + x; return rows[i][0];",
+            ..Family::DIVERGENT
+        };
+        family
+            .tests()
+            .into_iter()
+            .for_each(|(calls, test)| cases.add(format!("signature.pointer.device.{name}.{calls}"), test));
+    }
+
     let read_only = [
         ("uniform", "uniform words: [u32; 4] = [5, 17, 99, 1234];", "&words[i & 3], &words[1]", Stage::Compute),
         ("push", "push words: [u32; 4] = [5, 17, 99, 1234];", "&words[3], &words[1]", Stage::Compute),

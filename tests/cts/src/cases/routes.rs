@@ -10,7 +10,7 @@ use super::libraries::MATERIALS;
 use crate::device::{Context, Loaded, Runnable};
 use crate::stage::Stage;
 use crate::test::Test;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, require};
 
 const NO_CACHE: vk::PipelineCache = vk::PipelineCache::null();
 
@@ -102,6 +102,7 @@ fn threads(_: &Context, loaded: &Loaded<'_>) -> Verdict {
 
 fn shader_object(context: &Context, loaded: &Loaded<'_>) -> Verdict {
     context.require_extension(vk::EXT_SHADER_OBJECT_NAME)?;
+    require(context.extension()?.properties.shader_objects == vk::TRUE, "shaderObjects")?;
     let (gpu, bindings, stage) = (&loaded.gpu, &loaded.resources.bindings, vk::ShaderStageFlags::COMPUTE);
     let objects = shader_object::Device::new(gpu.instance().raw(), gpu.raw());
     let libraries: Vec<_> = loaded.shaders.libraries.iter().map(Module::handle).collect();

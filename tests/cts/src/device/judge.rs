@@ -4,7 +4,7 @@ use vkfp_api::ShaderFaultKind as Fault;
 use vkfp_host::{self as host, vk};
 
 use super::{Loaded, Runnable};
-use crate::model::{LANES, Outcome, Seat};
+use crate::model::{self, LANES, Outcome, Seat};
 use crate::stage::{FRAME_SIDE, TARGET_SIDE, UNWRITTEN};
 use crate::test::Expect;
 use crate::verdict::{Stop, Verdict, ensure};
@@ -67,7 +67,8 @@ impl Loaded<'_> {
         let seated = seats.as_ref().map(|seats| plan.model(Some(seats), limit));
         let stopped = match expect {
             Expect::RightOrOverflow(limit) if fault.is_some() => Some(plan.model(seats.as_deref(), Some(limit))),
-            Expect::RightOrCutShort if fault.is_some() => Some(plan.model(seats.as_deref(), Some(0))),
+            // Lanes may share the cap, so any of them may have stopped.
+            Expect::RightOrCutShort if fault.is_some() => Some(model::untouched(&plan.program)),
             _ => None,
         };
         let outcome = seated.as_ref().unwrap_or(&plan.outcome);

@@ -60,6 +60,11 @@ pub struct Outcome {
     pub edges: BTreeSet<Edge>,
 }
 
+/// The buffers as the host fills them.
+pub fn untouched(program: &Program) -> Outcome {
+    run(program, Conditions { workgroups: 0, helpers_at_edge: false, seats: None, depth_limit: None })
+}
+
 /// Runs the function `run` in every invocation.
 pub fn run(program: &Program, conditions: Conditions<'_>) -> Outcome {
     let allocate = |index: usize| {

@@ -3,6 +3,7 @@
 //! The module must have no indirect calls, call cycles or faults left, and no pointer or image that is merged.
 #![forbid(unsafe_code)]
 
+mod addresses;
 mod code;
 mod definitions;
 mod jumps;
@@ -13,7 +14,7 @@ mod selects;
 mod writer;
 
 use vkfp_ir::analysis::CallGraph;
-use vkfp_ir::{Error, Module, Result, opt};
+use vkfp_ir::{Error, Module, Result, opt, spv};
 
 /// The driver traps to steer round.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,9 +27,17 @@ pub struct Traps {
     pub branch_cost: u32,
     /// Conditions nested too deep are ignored, so code that cannot be flattened is refused.
     pub deep_nesting_ignored: bool,
+    /// A phi of device addresses crashes the driver.
+    pub merged_addresses_crash: bool,
 }
 
 pub fn write(mut module: Module, traps: Traps) -> Result<Vec<u32>> {
+    let has_addresses = module.capabilities.contains(&spv::Capability::PhysicalStorageBufferAddresses);
+    let merges_words = has_addresses && traps.merged_addresses_crash;
+    if merges_words {
+        // Before results are packed, and again once jumps have made merges of their own.
+        module.each_function(addresses::merge_as_words);
+    }
     results::pack(&mut module);
     let mut depths = vec![nesting::Depth::default(); module.functions.bound()];
     for id in CallGraph::new(&module).callees_first() {
@@ -41,6 +50,12 @@ pub fn write(mut module: Module, traps: Traps) -> Result<Vec<u32>> {
         if traps.branch_cost > 0 {
             selects::run(&mut module.globals, function, traps.branch_cost);
             opt::tidy(&mut module.globals, function);
+        }
+        if merges_words {
+            addresses::merge_as_words(&mut module.globals, function);
+        }
+        if has_addresses {
+            addresses::define_all(&mut module.globals, function);
         }
         let depth = nesting::measure(&function.body, &depths, &mut |_, _| {});
         if traps.deep_nesting_ignored && depth.conditions.max(depth.loops) > nesting::DRIVER_LIMIT {

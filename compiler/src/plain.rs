@@ -3,7 +3,7 @@
 use vkfp_ir::analysis::{CallGraph, Divergence, Summaries};
 use vkfp_ir::ops::Effects;
 use vkfp_ir::report::Report;
-use vkfp_ir::{Error, Functions, Module, Result, Stack, lower, opt, spv, text};
+use vkfp_ir::{Error, Functions, Module, Result, Stack, lower, opt, text};
 
 use crate::prepare::{self, Loaded, Prepared, verify};
 use crate::{Dispatch, Input, Options, Output, Profile, Recursion};
@@ -106,12 +106,7 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
             lower::pool::run(&mut module, device.max_stack_size, options.fault_channel, profile.driver.caps_loops())?;
     }
     module.each_function(opt::clean);
-    if profile.driver.cannot_merge_addresses() {
-        module.each_function(lower::merge_addresses::run);
-    }
-    if module.capabilities.contains(&spv::Capability::PhysicalStorageBufferAddresses) {
-        module.each_function(lower::merge_addresses::define_all);
-    }
+
     verify(&module, "lowering")?;
     report.calls.extend(log.0.into_iter().flatten());
     Ok((module, report))

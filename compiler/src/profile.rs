@@ -23,6 +23,7 @@ impl Driver {
             breaks_corrupt_values: matches!(self, Self::Portable | Self::Lavapipe22 | Self::SwiftShader),
             breaks_skip_nothing: self == Self::Lavapipe,
             branch_cost: if matches!(self, Self::Gpu | Self::Portable) { 0 } else { 12 },
+            merged_addresses_crash: matches!(self, Self::Portable | Self::SwiftShader),
             deep_nesting_ignored: matches!(self, Self::Portable | Self::Lavapipe | Self::Lavapipe22),
         }
     }
@@ -45,11 +46,6 @@ impl Driver {
     /// Whether it takes a uniform descriptor index from the first lane, even an idle one.
     pub(crate) fn indexes_by_first_lane(self) -> bool {
         self == Self::SwiftShader
-    }
-
-    /// Whether it crashes on a phi of device addresses.
-    pub(crate) fn cannot_merge_addresses(self) -> bool {
-        matches!(self, Self::Portable | Self::SwiftShader)
     }
 
     /// Whether a large private array costs it seconds of compile time, or worse.

@@ -10,7 +10,6 @@ pub mod gather_cycle;
 pub mod handles;
 pub mod late_demote;
 pub mod levels;
-pub mod merge_addresses;
 pub mod merge_cycle;
 pub mod numbering;
 pub mod pool;

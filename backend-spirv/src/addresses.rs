@@ -1,12 +1,12 @@
 //! Merges device addresses as pairs of words, since SwiftShader crashes on a phi of pointers.
 //!
-//! Comes after the last clean-up, which could fold the casts away.
+//! No clean-up may follow, since it could fold the casts away.
 //!
 //! ```text
 //! %p = if { exit %a } else { exit %b }    =>    %w = if { exit bitcast %a } else { exit bitcast %b }; %p = bitcast %w
 //! ```
 
-use crate::{Builder, Function, Globals, Head, Jump, Node, Op, Type, Value, spv};
+use vkfp_ir::{Builder, Function, Globals, Head, Jump, Node, Op, Type, Value, spv};
 
 /// Makes each undefined address that an instruction uses null. Mesa refuses the former, and SwiftShader crashes.
 pub fn define_all(globals: &mut Globals, function: &mut Function) {
@@ -22,7 +22,7 @@ pub fn define_all(globals: &mut Globals, function: &mut Function) {
     });
 }
 
-pub fn run(globals: &mut Globals, function: &mut Function) {
+pub fn merge_as_words(globals: &mut Globals, function: &mut Function) {
     // The driver inlines every call, and then merges a function's results too.
     for ty in &mut function.results {
         *ty = if is_address(globals, *ty) { globals.vector_type(Type::U32, 2) } else { *ty };

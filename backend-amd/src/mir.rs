@@ -172,7 +172,7 @@ pub enum Op {
     Call(u32),
     /// Leaves the function with constrained operands: for a symbol, or else for the address in this pair.
     Leave(Result<Symbol, Reg>),
-    /// The scratch address of byte `offset` of the function's variables.
+    /// The scratch address of the function's frame.
     FrameAddress,
     /// Moves a register to the slot in `offset`.
     Spill,
@@ -353,7 +353,7 @@ pub struct Function {
     pub blocks: Vec<Block>,
     pub calls: Vec<Call>,
     pub temp_bound: usize,
-    /// The bytes of its variables.
+    /// The bytes of the variables in its frame.
     pub variable_bytes: u32,
     /// How many slots allocation took, by bank.
     pub slots: [u32; 2],

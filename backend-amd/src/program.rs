@@ -11,7 +11,7 @@ use crate::finish::{self, Code, Frame, frame_bytes};
 use crate::listing::Listing;
 use crate::mir::{self, Arg, Op};
 use crate::registers::{ALLOCATED_SGPRS, Allocatable, Bank, Budget};
-use crate::select::{Plan, Pool, select};
+use crate::select::{Plan, Pool, Selected, select};
 use crate::variables::{Statics, entry_point, needs, used_variables};
 use crate::{allocate, legalize, optimize, report, stack};
 
@@ -238,10 +238,10 @@ fn component_code(
         component.functions.iter().for_each(|id| pool.summaries[id.index()] = Summary::RECURSIVE);
         total.uses_stack = true;
     }
-    let fixed_frame = (!component.is_cycle).then_some(total.fixed_frames_end);
+    let callees_end = total.fixed_frames_end;
     let mut functions = Vec::new();
     for &id in &component.functions {
-        let (mut code, loses_lanes) = select(plan, pool, id, fixed_frame)?;
+        let Selected { mut code, loses_lanes, fixed_end } = select(plan, pool, id, component.is_cycle, callees_end)?;
         optimize::run(&mut code);
         let before = settings.check.then(|| code.clone());
         allocate::run(&mut code, &plan.allocatable);
@@ -257,10 +257,9 @@ fn component_code(
         written.flat_map(Arg::regs).filter(is_allocated).for_each(|reg| total.clobbers.add(reg));
         total.clobbers.lane_stores |= code.slots[Bank::Scalar as usize] > 0;
         total.loses_lanes |= loses_lanes;
-        if !component.is_cycle {
-            let bytes = frame_bytes(&code, plan.interface.wave);
-            total.fixed_frames_end = total.fixed_frames_end.saturating_add(bytes).min(1 << 30);
-        }
+        let fixed_frame = (!component.is_cycle).then_some(fixed_end);
+        let end = fixed_frame.map_or(fixed_end, |start| start + frame_bytes(&code, plan.interface.wave));
+        total.fixed_frames_end = total.fixed_frames_end.max(end.min(1 << 30));
         functions.push(Allocated { id, code, fixed_frame });
     }
     component.functions.iter().for_each(|id| pool.summaries[id.index()] = total);

@@ -1,6 +1,6 @@
 //! Turns slots, calls and returns into machine instructions.
 //!
-//! A frame holds the function's variables, its VGPR slots, and the wave registers that hold its SGPR slots.
+//! A frame holds the variables that must last, the VGPR slots, and the wave registers that hold the SGPR slots.
 //! A function off the call cycles is never active twice, so its frame has a fixed address. Any other has its frame
 //! just below the stack's top, and moves the top only when it calls: a base case builds nothing. The top counts down
 //! to 0, so the borrow of that move is the overflow check.

@@ -29,12 +29,19 @@ pub fn run(module: &mut Module, depth: u32) -> Vec<u32> {
     if ids.is_empty() {
         return levels;
     }
-    let (summaries, everyone) = (Summaries::new(module, &graph), module.functions.ids());
+    let summaries = Summaries::new(module, &graph);
+    let mut callers = vec![Vec::new(); module.functions.bound()];
+    for (caller, function) in module.functions.iter() {
+        function.body.each_inst(|inst| {
+            inst.named_functions()
+                .filter(|&callee| callee != caller)
+                .for_each(|callee| callers[callee.index()].push(caller))
+        });
+    }
     for id in ids {
         if !summaries.effects(id).intersects(Effects::CONVERGENT) {
-            let others: Vec<FuncId> = everyone.iter().copied().filter(|&other| other != id).collect();
-            accumulate::run(module, id, &others);
-
+            callers[id.index()].dedup();
+            accumulate::run(module, id, &callers[id.index()]);
             tail_loop::run(&mut module.globals, &mut module.functions[id], id, Some(depth));
         }
 

@@ -1,16 +1,15 @@
 //! Function entries, returns, calls and tail calls.
 
 use vkfp_ir::fault::FaultKind;
-use vkfp_ir::{CallFlags, End, Error, Inst, Jump, Op, Region, Result, spv};
+use vkfp_ir::{CallFlags, End, Error, Inst, Jump, Op, Region, Result};
 
 use super::Selector;
 use super::jumps::{Pieces, Receiver};
-use super::values::{Held, Scalar};
+use super::values::Scalar;
 use crate::convention::{Convention, Port, Summary};
 use crate::data::table_end;
 use crate::emit::{Int, Word, ZERO};
 use crate::isa::Opcode;
-use crate::layout::Placement;
 use crate::mir::{self, Arg, At, Routine, Symbol};
 use crate::registers::{Bank, DATA, FAULT_CODE, LINK, Reg, TARGET};
 
@@ -64,26 +63,6 @@ impl<'a> Selector<'a> {
             let op = if is_entry { Opcode::s_endpgm.into() } else { leave };
             self.e.push(mir::Inst::new(op, [], self.linkage.iter().cloned().chain(results)));
         }
-        Ok(())
-    }
-
-    fn place_variables(&mut self) -> Result<()> {
-        let mut used = vec![false; self.function.locals.len()];
-        self.function.body.each_use(&mut |value| value.local().into_iter().for_each(|index| used[index] = true));
-        let mut end = 0u32;
-        for &variable in
-            self.function.locals.variables.iter().filter(|value| value.local().is_some_and(|index| used[index]))
-        {
-            let pointee = self
-                .types
-                .0
-                .pointee(self.type_of(variable))
-                .ok_or_else(|| Error::internal("a variable is no pointer"))?;
-            let (size, _) = self.types.extent(pointee, Placement::of(spv::StorageClass::Function))?;
-            self.hold(variable, Held::Variable(end));
-            end = (end + size.next_multiple_of(4)).min(1 << 30);
-        }
-        self.e.function.borrow_mut().variable_bytes = end;
         Ok(())
     }
 
@@ -197,7 +176,7 @@ impl<'a> Selector<'a> {
         self.name_site(call);
         let ports = registers(&convention.params).chain(registers(&convention.results));
         ports.chain(self.waiting_regs()).for_each(|reg| summary.clobbers.add(reg));
-        let pushes = self.frame.is_none() && summary.uses_stack;
+        let pushes = self.on_cycle && summary.uses_stack;
         let pushes = pushes.then(|| self.fault_code(FaultKind::StackOverflow, call.location));
         let index = {
             let calls = &mut self.e.function.borrow_mut().calls;
@@ -226,7 +205,7 @@ impl<'a> Selector<'a> {
     pub(super) fn tail_call(&mut self, call: &Inst, end: &End) -> Result<()> {
         let (e, convention) = (self.e, self.callee_convention(call)?);
         // Only a stack counts the depth, so that a recursion without end faults.
-        let must_count = self.plan.counts_depth && self.frame.is_none() && self.summary_of(call).uses_stack;
+        let must_count = self.plan.counts_depth && self.on_cycle && self.summary_of(call).uses_stack;
         let jumps = !self.is_held_back(0, true)
             && !must_count
             && convention.results == self.convention().results

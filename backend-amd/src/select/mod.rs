@@ -10,6 +10,7 @@ mod control;
 mod glsl;
 mod inputs;
 mod jumps;
+mod locals;
 mod memory;
 mod packing;
 mod pointers;
@@ -72,8 +73,9 @@ struct Selector<'a> {
     e: &'a Emitter,
     /// By local value.
     held: Vec<Option<Held>>,
-    /// The scratch address of the function's variables, unless they are on the stack.
-    frame: Option<u32>,
+    on_cycle: bool,
+    /// The end of the scratch that its callees and its variables so far take at fixed addresses.
+    fixed_end: u32,
     local_id: Word,
     /// What the function hands back as it got it: the return address, and the lanes that wait for tail calls.
     linkage: Vec<mir::Arg>,
@@ -84,8 +86,14 @@ struct Selector<'a> {
     may_have_written: bool,
 }
 
-/// Returns the function, and whether lanes may end in it.
-pub fn select(plan: &Plan<'_>, pool: &mut Pool, id: FuncId, frame: Option<u32>) -> Result<(mir::Function, bool)> {
+pub struct Selected {
+    pub code: mir::Function,
+    pub loses_lanes: bool,
+    pub fixed_end: u32,
+}
+
+/// Variables that need no place on the stack go at `fixed_end`.
+pub fn select(plan: &Plan<'_>, pool: &mut Pool, id: FuncId, on_cycle: bool, fixed_end: u32) -> Result<Selected> {
     let (function, e) = (&plan.module.functions[id], Emitter::new(plan.interface.wave));
     let mut selector = Selector {
         plan,
@@ -95,7 +103,8 @@ pub fn select(plan: &Plan<'_>, pool: &mut Pool, id: FuncId, frame: Option<u32>) 
         types: Types(&plan.module.globals),
         e: &e,
         held: vec![None; function.locals.len()],
-        frame,
+        on_cycle,
+        fixed_end,
         local_id: Word::Fixed(crate::registers::Bank::Vector.reg(0)),
         linkage: Vec::new(),
         scopes: Vec::new(),
@@ -104,8 +113,8 @@ pub fn select(plan: &Plan<'_>, pool: &mut Pool, id: FuncId, frame: Option<u32>) 
         may_have_written: id != plan.entry,
     };
     selector.function_body().map_err(|error| error.at(&function.name))?;
-    let loses_lanes = selector.loses_lanes;
-    Ok((e.function.into_inner(), loses_lanes))
+    let Selector { loses_lanes, fixed_end, .. } = selector;
+    Ok(Selected { code: e.function.into_inner(), loses_lanes, fixed_end })
 }
 
 fn malformed(inst: &Inst) -> Error {

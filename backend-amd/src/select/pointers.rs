@@ -110,14 +110,14 @@ impl Selector<'_> {
             .storage_class(self.type_of(value))
             .ok_or_else(|| Error::invalid("a value is used as a pointer"))?;
         let at = |base, dynamic| Pointer::new(base, dynamic, Placement::of(class));
-        let bits = match (self.held(value)?, self.frame) {
-            (Held::Pointer(pointer), _) => return Ok(pointer),
-            (Held::Variable(offset), Some(frame)) => return Ok(at(Base::Scratch, (frame + offset).into())),
-            (Held::Variable(offset), None) => {
+        let bits = match self.held(value)? {
+            Held::Pointer(pointer) => return Ok(pointer),
+
+            Held::InFrame(offset) => {
                 let frame = self.e.compute(mir::Inst::plain(Op::FrameAddress, 0), Bank::Scalar, 1)[0];
                 return Ok(Pointer { offset, ..at(Base::Scratch, frame) });
             }
-            (Held::Scalars(scalars), _) => scalars[0].number(self.e),
+            Held::Scalars(scalars) => scalars[0].number(self.e),
         };
         Ok(match class {
             StorageClass::Function | StorageClass::Private => at(Base::Scratch, bits[0]),

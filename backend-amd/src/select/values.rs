@@ -21,7 +21,7 @@ pub enum Held {
     /// A pointer whose origin is known. It turns into a number when it is passed on.
     Pointer(Pointer),
     /// The variable at this offset in the function's frame.
-    Variable(u32),
+    InFrame(u32),
 }
 
 impl Scalar {

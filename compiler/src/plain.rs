@@ -24,6 +24,7 @@ pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
 
 fn lower_module(input: Input<'_>, options: &Options) -> Result<(Module, Output, bool)> {
     let Loaded { mut module, wanted, mut report, layouts, ir } = prepare::load(input, options)?;
+    lower::size::of_entry_points(&module, wanted.iter().map(|&index| module.entry_points[index].function))?;
     // Each entry point gets its own copy of the functions, since stage, targets and stack differ between them.
     let (entry_points, mut source) = (std::mem::take(&mut module.entry_points), std::mem::take(&mut module.functions));
     let (mut functions, mut lowered) = (Functions::default(), Vec::new());
@@ -73,6 +74,7 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
     let lent = lower::handles::run(&mut module, stack)?;
     module.each_function(opt::clean);
     verify(&module, "pointers and images")?;
+    lower::size::of_frames(&module)?;
     let (most_levels, level_budget) = profile.levels();
     let waits_for_helpers = profile.driver.abandons_helpers() && lower::wait_for_helpers::is_needed(&module);
     let settings = lower::recursion::Settings {
@@ -90,6 +92,7 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
     lower::recursion::run(&mut module, &settings, &lent, &mut report, &mut log)?;
     verify(&module, "recursion")?;
     lower::share_calls::run(&mut module, profile.sharing_budget(), &mut log);
+    lower::size::of_dispatch(&module)?;
     lower::dispatch::run(&mut module, leaf_size, &mut log);
     if profile.driver.mishandles_demote_in_loops() {
         lower::late_demote::run(&mut module);

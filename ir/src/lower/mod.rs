@@ -18,6 +18,7 @@ mod registers;
 mod scheme;
 mod segments;
 pub mod share_calls;
+pub mod size;
 pub mod spread_indices;
 mod stack_loop;
 pub mod stages;

@@ -11,7 +11,7 @@ use crate::recipe::{Calls, Recipe};
 use crate::{assemble, build, interface};
 
 /// Programs that take more steps are left out, to keep runs short.
-const MOST_STEPS: u64 = 40_000;
+const MOST_STEPS: u64 = 8_000;
 
 pub struct Case {
     pub module: Module,

@@ -159,6 +159,28 @@ fn modules_that_are_too_large_are_refused() {
 }
 
 #[test]
+fn modules_that_would_grow_too_large_are_refused() {
+    // The ballots keep the calls from sharing one dispatch.
+    let sites = lines(1001, |n| {
+        format!(
+            "%y{n}: u32 = call_indirect $Nullary %x()\n%b{n}: u32x4 = GroupNonUniformBallot 3u, true
+            %l{n}: u32 = CompositeExtract %b{n}, 0\nStore %out, %l{n}"
+        )
+    });
+    let targets =
+        lines(1000, |n| format!("fn @f{n}() -> u32 [signature $Nullary, address {}] {{\nreturn {n}u\n}}", n + 1));
+    assert_past_limit(&text("dispatch", &sites, &format!("$Nullary = TypeFunction u32\n{targets}")));
+
+    let calls = lines(3000, |n| format!("%a{n}: u32 = call @f({n}u)"));
+    let uses = lines(3000, |n| format!("%s{}: u32 = ISub %a{n}, %s{n}", n + 1));
+    let recursive = format!("fn @f(%s0: u32) -> u32 {{\n{calls}{uses}return %s3000\n}}");
+    assert_past_limit(&text("frames", "%y: u32 = call @f(%x)\nStore %out, %y", &recursive));
+
+    let entries = lines(1000, |n| format!("entry GLCompute \"e{n}\" @main"));
+    assert_past_limit(&text("entries", &"Store %out, %x\n".repeat(4001), &entries));
+}
+
+#[test]
 fn byte_order_and_line_ends_do_not_change_the_output() {
     let words = vkfp_suite::Source::file("../suite/cases/typed.spvasm").compile();
     let swapped: Vec<u32> = words.iter().map(|word| word.swap_bytes()).collect();

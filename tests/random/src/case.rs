@@ -109,6 +109,10 @@ impl Case {
         Ok(Reference { run, depth: outcome.depth, steps: outcome.steps })
     }
 
+    pub fn may_fault(&self, reference: &Reference) -> bool {
+        reference.run.fault.is_some() || self.may_overflow(reference)
+    }
+
     pub fn may_overflow(&self, reference: &Reference) -> bool {
         match self.stack {
             Some(Stack::Depth(depth)) => reference.depth > depth,

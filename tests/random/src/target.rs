@@ -60,10 +60,11 @@ impl Target for Interpreter {
                     if self.validate {
                         vkfp_suite::try_validate(&words).context("the output is not valid")?;
                     }
-                    case.judge(
-                        &reference,
-                        &interpret(&words, report.uses_stack_pool, subgroup_size, 500 * reference.steps + 100_000)?,
-                    )?;
+                    match interpret(&words, report.uses_stack_pool, subgroup_size, 500 * reference.steps + 100_000) {
+                        // A lane that has faulted returns past the barriers that the others still reach.
+                        Err(error) if case.may_fault(&reference) && format!("{error:#}").contains("barrier") => {}
+                        run => case.judge(&reference, &run?)?,
+                    }
                     outputs.push(words);
                 }
                 anyhow::Ok(())

@@ -20,7 +20,12 @@ pub fn rewrite(module: &mut Module, inherited: usize) {
     }
     // No code names the input's variables and composites any more, and few of them are valid in a shader.
     for id in (0..inherited).map(GlobalId::new) {
-        if matches!(module.globals[id].op, Variable | SpecConstantOp | ConstantComposite | SpecConstantComposite) {
+        let (globals, global) = (&module.globals, &module.globals[id]);
+        // Lowering makes vectors and arrays of words, and gets the input's own where they are equal.
+        let is_words =
+            global.ty.is_some_and(|ty| globals[ty].op != TypeStruct && globals.part_type(ty, 0) == Some(Type::U32))
+                && global.operands.iter().all(|part| part.value().and_then(|part| globals.bits(part)).is_some());
+        if matches!(global.op, Variable | SpecConstantOp | ConstantComposite | SpecConstantComposite) && !is_words {
             module.globals.replace(id, Global::new(Undef, Some(Type::U32), []));
         }
     }

@@ -62,7 +62,8 @@ impl Driver {
     pub(crate) fn switch_size(self) -> usize {
         match self {
             Self::Gpu => 2,
-            Self::Portable | Self::Lavapipe => 8,
+            Self::Portable => 8,
+            Self::Lavapipe => 13,
             // These run every branch, so a tree saves nothing.
             Self::Lavapipe22 | Self::SwiftShader => 1024,
         }

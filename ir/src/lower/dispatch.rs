@@ -66,7 +66,9 @@ pub fn tree<T: Copy>(
                 )
             }
             _ => {
-                let (low, high) = cases.split_at(cases.len() / 2);
+                // As few leaves as will do, all about as full.
+                let leaves = cases.len().div_ceil(leaf_size).max(2);
+                let (low, high) = cases.split_at(cases.len() * (leaves / 2) / leaves);
                 let is_low = b.compare_with(spv::Op::ULessThan, selector, high[0].0.into());
                 (Head::If(is_low), [low, high].map(|half| tree(b, selector, half, leaf_size, leaf)).into())
             }

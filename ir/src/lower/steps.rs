@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::dispatch;
 use super::registers::Homes;
 use super::segments::{self, Segment};
 use crate::{Builder, Construct, End, Head, Jump, Label, Operand, Region, Type, Value, spv};
@@ -17,6 +18,8 @@ pub struct Steps {
     labels: FxHashMap<Label, usize>,
     /// Whether lanes can reach a segment at the start of an iteration.
     is_resumed: Vec<bool>,
+    /// Whether every jump goes to the first segment, which then sends each lane to exactly one other.
+    is_star: bool,
     /// Parameters of such segments, and of the others.
     carried: Homes,
     passed: Homes,
@@ -34,14 +37,19 @@ impl Steps {
     ) -> Self {
         let (labels, mut is_resumed) = (segments::indices(segments), vec![one_at_a_time; segments.len()]);
         segments::each_jump(entry, &labels, |_, target| is_resumed[target] = true);
+        let mut is_star = !is_resumed[1..].contains(&true);
         for (index, segment) in segments.iter_mut().enumerate() {
-            segments::each_jump(&mut segment.body, &labels, |_, target| is_resumed[target] |= target <= index);
+            segments::each_jump(&mut segment.body, &labels, |_, target| {
+                is_resumed[target] |= target <= index;
+                is_star &= target == 0 && index != 0;
+            });
         }
         Self {
             counter: b.variable(Type::U32),
             computed,
             labels,
             is_resumed,
+            is_star,
             carried: Homes::default(),
             passed: Homes::default(),
         }
@@ -83,13 +91,28 @@ impl Steps {
             if current.is_none() && !self.is_resumed[1..].contains(&true) {
                 segments.next().into_iter().for_each(|(index, first)| self.step(b, index, first, None));
             }
-            self.group(b, &mut segments, self.is_resumed.len(), current);
+            if self.is_star {
+                self.one_of(b, segments.map(|(_, segment)| Some(segment)).collect());
+            } else {
+                self.group(b, &mut segments, self.is_resumed.len(), current);
+            }
             End::default()
         });
         if current.is_none() {
             self.passed.variables.iter().chain(scratch).for_each(|&variable| b.start_lifetime(variable));
         }
         b.nodes.extend(steps.nodes);
+    }
+
+    /// Writes the segments after the first as the leaves of a tree.
+    fn one_of(&mut self, b: &mut Builder<'_>, mut segments: Vec<Option<Segment>>) {
+        let (label, counter) = (b.locals.label(), b.load(self.counter));
+        let cases: Vec<(u32, usize)> = (1..=segments.len()).map(|index| (index as u32, index)).collect();
+        let tree = dispatch::tree(b, counter, &cases, 2, &mut |b, index| {
+            segments[index - 1].take().into_iter().for_each(|segment| self.step(b, index, segment, None));
+            Jump::Exit(label).into()
+        });
+        b.construct(label, &[], Head::Block, vec![tree]);
     }
 
     /// Writes the next segments, at most `count`.

@@ -6,7 +6,7 @@
 //! Needs: a declared depth, which bounds the loop. Keeps: which lanes run an operation across lanes together.
 
 use vkfp_ir::analysis::{CallGraph, Summaries};
-use vkfp_ir::lower::{accumulate, tail_loop};
+use vkfp_ir::lower::{accumulate, survey, tail_loop};
 use vkfp_ir::ops::{Effects, effects};
 use vkfp_ir::{Builder, FuncId, Function, Globals, Inst, Jump, Module, Node, Op, opt};
 
@@ -42,7 +42,8 @@ pub fn run(module: &mut Module, depth: u32) -> Vec<u32> {
         if !summaries.effects(id).intersects(Effects::CONVERGENT) {
             callers[id.index()].dedup();
             accumulate::run(module, id, &callers[id.index()]);
-            tail_loop::run(&mut module.globals, &mut module.functions[id], id, Some(depth));
+            let (.., must_count) = survey(module, id);
+            tail_loop::run(&mut module.globals, &mut module.functions[id], id, must_count.then_some(depth));
         }
 
         let (globals, function) = (&mut module.globals, &mut module.functions[id]);

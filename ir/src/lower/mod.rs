@@ -28,3 +28,5 @@ pub mod tail_loop;
 pub mod wait_for_helpers;
 pub mod waterfall;
 mod words;
+
+pub use scheme::survey;

@@ -186,7 +186,7 @@ impl Lowering<'_> {
 }
 
 /// A function's tail calls to itself, its other calls to itself, and whether a loop for the former might not end.
-fn survey(module: &mut Module, core: FuncId) -> (u64, u64, bool) {
+pub fn survey(module: &mut Module, core: FuncId) -> (u64, u64, bool) {
     let (globals, function) = (&module.globals, &mut module.functions[core]);
     opt::tail_calls::run(globals, function);
     let is_site = |inst: &Inst| matches!(inst.op, Op::Call { callee, .. } if callee == core);

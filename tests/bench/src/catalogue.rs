@@ -51,6 +51,7 @@ impl Program {
 
 pub fn programs() -> Vec<Program> {
     let tuning = |shader, groups, size| Program::new(Set::Tuning, shader, groups, size);
+    let held_out = |shader, groups, size| Program::new(Set::HeldOut, shader, groups, size);
     let mut programs = vec![
         Program { input: inputs::sphere_hierarchy, tolerance: 2, ..tuning(source!("bvh.comp"), 64, 2) },
         Program { tolerance: 20, ..tuning(source!("raytracer.comp"), 64, 4) },
@@ -58,10 +59,21 @@ pub fn programs() -> Vec<Program> {
         tuning(source!("queens.slang"), 4, 2),
         Program { twin: source!("quicksort.comp").by_hand(), depth: Some(32), ..tuning(source!("quicksort.cl"), 8, 4) },
         Program { input: inputs::bytecode, recursive: false, ..tuning(source!("bytecode.comp"), 16, 512) },
+        Program { tolerance: 2, ..held_out(source!("bezier.comp"), 16, 2) },
+        Program { input: inputs::layers, recursive: false, tolerance: 2, ..held_out(source!("layers.frag"), 64, 8) },
+        Program { input: inputs::kd_tree, tolerance: 2, ..held_out(source!("kdtree.slang"), 16, 8) },
+        Program {
+            twin: source!("formula.comp").by_hand(),
+            input: inputs::formulas,
+            depth: Some(16),
+            ..held_out(source!("formula.cl"), 16, 8)
+        },
+        held_out(source!("negamax.comp"), 4, 2),
+        Program { input: inputs::quadtree, tolerance: 2, ..held_out(source!("gravity.comp"), 64, 1) },
     ];
     programs.extend([(8, 1), (64, 1), (512, 1), (8, 8), (64, 8)].map(|(targets, sites)| Program {
         recursive: false,
-        ..Program::new(Set::Dispatch, dispatch::shader(targets, sites), 8, 256)
+        ..Program::new(Set::Dispatch, dispatch::shader(targets, sites), 16, 256)
     }));
     programs.extend(crate::kernels::programs());
     programs

@@ -67,3 +67,59 @@ pub fn bytecode() -> Entries {
     let mut random = random();
     (0..1024).map(|_| [random.u32(..24), random.u32(..), 0, 0]).collect()
 }
+
+pub fn layers() -> Entries {
+    let mut random = random();
+    (0..16 * 8).map(|_| [random.u32(..12), random.u32(..4), (0.02 + 0.2 * random.f32()).to_bits(), 0]).collect()
+}
+
+pub fn kd_tree() -> Entries {
+    fn place(nodes: &mut Entries, at: usize, points: &mut [Point], axis: usize) {
+        if let (left, [middle, right @ ..]) = split(points, axis) {
+            nodes[at] = entry(*middle, axis as u32);
+            place(nodes, 2 * at, left, (axis + 1) % 3);
+            place(nodes, 2 * at + 1, right, (axis + 1) % 3);
+        }
+    }
+    let (mut random, mut nodes) = (random(), vec![[0; 4]; 4096]);
+    place(&mut nodes, 1, &mut [(); 4095].map(|()| point(&mut random)), 0);
+    nodes
+}
+
+pub fn formulas() -> Entries {
+    fn fill(nodes: &mut Entries, at: usize, random: &mut Rng, height: u32) {
+        let is_leaf = height == 0 || height < 5 && random.u32(..5) == 0;
+        let kind = if is_leaf { random.u32(..2) } else { random.u32(2..7) };
+        nodes[at] = [kind, random.u32(..), 0, 0];
+        for child in 1..=[0, 0, 1, 2, 2, 2, 3][kind as usize] {
+            let next = nodes.len();
+            nodes.push([0; 4]);
+            nodes[at][child] = next as u32;
+            fill(nodes, next, random, height - 1);
+        }
+    }
+    let (mut random, mut nodes) = (random(), vec![[0; 4]; 16]);
+    (0..16).for_each(|root| fill(&mut nodes, root, &mut random, 7));
+    nodes
+}
+
+pub fn quadtree() -> Entries {
+    fn add(cells: &mut Entries, bodies: &[Point], corner: [f32; 2], side: f32) -> u32 {
+        let (at, mass) = (cells.len(), bodies.len() as f32);
+        let mean = |axis: usize| bodies.iter().map(|body| body[axis]).sum::<f32>() / mass;
+        let is_body = bodies.len() == 1 || side <= 1.0 / 256.0;
+        cells.extend([entry([mean(0), mean(1), mass], if is_body { 0 } else { side.to_bits() }), [0; 4]]);
+        for child in (0..4).filter(|_| !is_body) {
+            let corner = [0, 1].map(|axis| corner[axis] + 0.5 * side * (child >> axis & 1) as f32);
+            let holds = |body: &Point| (0..2).all(|axis| (0.0..0.5 * side).contains(&(body[axis] - corner[axis])));
+            let inside: Vec<Point> = bodies.iter().copied().filter(holds).collect();
+            if !inside.is_empty() {
+                cells[at + 1][child] = add(cells, &inside, corner, 0.5 * side);
+            }
+        }
+        at as u32
+    }
+    let (mut random, mut cells) = (random(), Vec::new());
+    add(&mut cells, &[(); 4096].map(|()| point(&mut random)), [0.0; 2], 1.0);
+    cells
+}

@@ -15,7 +15,7 @@ usage: cargo xtask JOB
 
   demo [OUT.png]              render the demo, on the machine's GPU or else on lavapipe
   test [STEP...]              run what CI runs, or only some of it
-  bench [FLAG...]             run the benchmarks
+  bench [native] [FLAG...]    run the benchmarks
   bench native [WORD...]      count native code's instructions against LLVM's and ACO's, on the test GPU
   dist                        make an archive that runs on another machine
   with DRIVER -- COMMAND...   run a command on one driver, with the built layer findable but not on

@@ -41,7 +41,7 @@ fn apply(pass: &str, module: &mut Module) {
         "check_pointers" => lower::check_pointers::run(module),
         "count_calls" => _ = lower::count_calls::run(module),
         "dispatch" => lower::dispatch::run(module, 2, log),
-        "levels" => lower::levels::run(module, named(module, "f"), 2),
+        "levels" => _ = lower::levels::run(module, named(module, "f"), 2),
         "merge_cycle" => {
             _ = lower::merge_cycle::run(module, &[named(module, "f"), named(module, "g")], &[named(module, "test")], 8);
         }

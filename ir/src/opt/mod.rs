@@ -5,6 +5,7 @@ pub mod devirtualize;
 pub mod find_targets;
 mod fold;
 pub mod inline;
+pub mod lend;
 pub mod params;
 pub mod promote;
 pub mod simplify;

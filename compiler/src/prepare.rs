@@ -132,6 +132,7 @@ pub(crate) fn optimize(
     opt::find_targets::run(&mut module, |_| false);
     opt::devirtualize::run(&mut module, &mut log);
     opt::dead_code::functions(&mut module, |_| false);
+    module.each_function(|globals, function| _ = opt::lend::run(globals, function));
     if opt::params::run(&mut module) {
         module.each_function(opt::clean);
     }

@@ -56,7 +56,12 @@ fn inline_go_betweens(module: &mut Module, log: &mut Log) {
         let mut sizes: FxHashMap<FuncId, usize> = members.iter().filter_map(size).collect();
         for &id in members {
             let mut added = 0;
-            let mut wanted = |callee| sizes.get(&callee).is_some_and(|size| { added += size; added <= MOST_ADDED });
+            let mut wanted = |callee| {
+                sizes.get(&callee).is_some_and(|size| {
+                    added += size;
+                    added <= MOST_ADDED
+                })
+            };
             if opt::inline::into(module, id, log, &mut wanted) {
                 opt::clean(&mut module.globals, &mut module.functions[id]);
                 sizes.entry(id).and_modify(|size| *size = module.functions[id].body.size());

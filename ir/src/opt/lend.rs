@@ -18,12 +18,15 @@ pub fn run(globals: &Globals, function: &mut Function) -> bool {
     let mut uses: FxHashMap<Value, u32> = FxHashMap::default();
     function.body.each_use(&mut |value| *uses.entry(value).or_default() += 1);
     let (roots, locals, params) = (chain_roots(function), &function.locals, &function.params);
-    let is_local = |value: Value| globals.storage_class(locals.type_of(globals, value)) == Some(spv::StorageClass::Function);
+    let is_local =
+        |value: Value| globals.storage_class(locals.type_of(globals, value)) == Some(spv::StorageClass::Function);
     let variables: rustc_hash::FxHashSet<Value> = locals.variables.iter().copied().collect();
     // Two parameters may be one variable, and a merged pointer may be any.
     let may_alias = |source: Value, other: Value| {
         let other = *roots.get(&other).unwrap_or(&other);
-        is_local(other) && (other == source || !variables.contains(&other) && !(variables.contains(&source) && params.contains(&other)))
+        is_local(other)
+            && (other == source
+                || !variables.contains(&other) && !(variables.contains(&source) && params.contains(&other)))
     };
     let is_source = |value: Value| is_local(value) && (variables.contains(&value) || params.contains(&value));
     let mut progress = false;
@@ -33,9 +36,16 @@ pub fn run(globals: &Globals, function: &mut Function) -> bool {
             let Some(call) = region.nodes[at].inst().filter(|inst| inst.op.is_call()) else { continue };
             let copies: Vec<Value> = call.values().filter(|copy| variables.contains(copy) && uses[copy] == 3).collect();
             for copy in copies {
-                let Some((source, steps)) = round_trip(region, at, copy, &uses).filter(|&(source, _)| is_source(source)) else { continue };
+                let Some((source, steps)) =
+                    round_trip(region, at, copy, &uses).filter(|&(source, _)| is_source(source))
+                else {
+                    continue;
+                };
                 let is_reached = |index: usize| {
-                    !steps.contains(&index) && region.nodes[index].inst().is_none_or(|inst| inst.values().any(|other| may_alias(source, other)))
+                    !steps.contains(&index)
+                        && region.nodes[index]
+                            .inst()
+                            .is_none_or(|inst| inst.values().any(|other| may_alias(source, other)))
                 };
                 if !(steps[0]..=steps[3]).any(is_reached)
                     && let Node::Inst(call) = &mut region.nodes[at]

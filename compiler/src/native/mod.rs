@@ -45,6 +45,7 @@ pub fn prepare(input: Input<'_>, options: &Options) -> Result<Program> {
     let mut options = options.clone();
     options.specialization.get_or_insert_default();
     (options.device.int8, options.device.int16, options.device.int64) = (true, true, true);
+    options.profile.driver = crate::Driver::Gpu;
     guarded(|| {
         let Prepared { module, stack, report, ir, .. } = crate::prepare(input, &options)?;
         let max_stack_size = options.device.max_stack_size.min(MAX_STACK_SIZE);

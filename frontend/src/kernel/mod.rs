@@ -56,6 +56,8 @@ pub struct Target<'a> {
     pub default_stack: Option<Stack>,
     /// Whether the driver runs a loop faster with one test at its head than with a guard round it.
     pub tests_loops_first: bool,
+    /// Whether the driver loads from an address that all lanes share even when none of them is active.
+    pub loads_without_lanes: bool,
 }
 
 #[derive(Clone, Debug, Default)]

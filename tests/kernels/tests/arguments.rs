@@ -1,7 +1,7 @@
 //! Where arguments lie, worked out here from the rules and not from the compiler's layout.
 
 use vkfp_suite::host::{Buffer, Options, bytemuck};
-use vkfp_suite::{on, open};
+use vkfp_suite::{Driver, on, open};
 
 use crate::harness::{builds, drivers, stage};
 
@@ -58,6 +58,29 @@ fn forty_pointers_and_a_struct_of_300_bytes() {
             let pipeline = gpu.compute(&stage(&gpu, &build.compile_text(&text), "run").unwrap(), &bindings).unwrap();
             pipeline.dispatch(&bindings, [1; 3], &push).unwrap();
             assert_eq!(output.read::<u32>(), Vec::from_iter((0..64).map(lane)), "{build}");
+        }
+    });
+}
+
+/// Every address here is the same in all lanes, and no lane loads from it.
+#[test]
+fn guarded_loads_from_null_and_from_far_away_do_not_happen() {
+    let text = "typedef struct Node { global struct Node *next; uint value; } Node;
+        kernel void run(global uint *out, global Node *list, global uint *none) {
+            uint sum = none ? *none : 1, count = out[0], far = out[1];
+            for (uint n = 0; n < count; n++) sum += none[n];
+            for (global Node *node = list; node; node = node->next) sum += node->value;
+            out[2] = far < 100 ? out[far] : sum;
+        }";
+    on(&Driver::CPU, |driver| {
+        let gpu = open(Options::default());
+        for build in builds(driver as usize) {
+            let (output, list) = (gpu.buffer(&[0, u32::MAX, 0]).unwrap(), gpu.buffer(&[0u64, 20]).unwrap());
+            let (push, bindings) =
+                ([pointer(&output).1, pointer(&list).1, vec![0; 8]].concat(), gpu.bind(&[]).unwrap());
+            let pipeline = gpu.compute(&stage(&gpu, &build.compile_text(text), "run").unwrap(), &bindings).unwrap();
+            pipeline.dispatch(&bindings, [1; 3], &push).unwrap();
+            assert_eq!(output.read::<u32>()[2], 21, "{build}");
         }
     });
 }

@@ -53,7 +53,16 @@ pub fn run(
         .iter()
         .any(|(id, it)| calls.is_live(id) && it.body.any_inst(|inst| fences_buffers(&module.globals, inst)));
     let (buffers, work_items) = (Buffers::new(target, coherent), WorkItems::new(workgroup_size));
-    let mut memory = Memory { constants, points_to, calls, regions, buffers, work_items, int64: target.int64 };
+    let mut memory = Memory {
+        constants,
+        points_to,
+        calls,
+        regions,
+        buffers,
+        work_items,
+        int64: target.int64,
+        loads_without_lanes: target.loads_without_lanes,
+    };
     for (id, function) in module.functions.iter_mut().filter(|&(id, _)| calls.is_live(id)) {
         memory.function(&mut module.globals, id, function);
     }
@@ -75,6 +84,7 @@ struct Memory<'a> {
     buffers: Buffers,
     work_items: WorkItems,
     int64: bool,
+    loads_without_lanes: bool,
 }
 
 /// The function being lowered.
@@ -261,10 +271,10 @@ impl Memory<'_> {
         candidates: &[Candidate],
         external: bool,
     ) -> Lowered<Vec<Expr<'e>>> {
-        let Request { action, access, address, .. } = request;
+        let address = request.address;
         let Some(((region, places), others)) = candidates.split_first() else {
             // What points nowhere is NULL or was never set.
-            return Ok(if external { self.buffers.perform(action, access, address) } else { Vec::new() });
+            return Ok(if external { self.in_buffer(request)? } else { Vec::new() });
         };
         if others.is_empty() && !external {
             return self.in_region(request, *region, places);
@@ -277,6 +287,19 @@ impl Memory<'_> {
             || checked(this.borrow_mut().dispatch(request, others, external)),
         );
         failure.take().map_or(Ok(results), Err)
+    }
+
+    fn in_buffer<'e>(
+        &mut self,
+        Request { action, access, mut address, .. }: Request<'_, 'e>,
+    ) -> Lowered<Vec<Expr<'e>>> {
+        // `p ? *p : 0` would crash. A zero that seems to differ between lanes makes the driver mask the load.
+        if self.loads_without_lanes && matches!(action, Action::Load(_) | Action::Atomic(AtomicLoad, _)) {
+            let lane = self.work_items.read(address.code, spv::BuiltIn::SubgroupLocalInvocationId, 0)?;
+            let zero = (lane * (lane + 1)) & 1;
+            address = address | zero.resize(64);
+        }
+        Ok(self.buffers.perform(action, access, address))
     }
 
     fn in_region<'e>(

@@ -87,6 +87,13 @@ impl Allocator<'_> {
         let used: FxHashSet<Temp> = insts().flat_map(|inst| inst.used()).collect();
         let defined: FxHashSet<Temp> = insts().flat_map(|inst| inst.defined()).collect();
         let crowded = excess > 0;
+        // A call that a turn can go round may never run, and then nothing should have been saved for it.
+        let is_avoidable = |call: usize| {
+            self.liveness.predecessors[call + 1..=latch].iter().any(|ways| ways.len() > 1 && ways[0] < call)
+        };
+        let always_calls = (header..=latch)
+            .find(|&block| self.demands[block].clobbered.is_some())
+            .is_some_and(|call| !is_avoidable(call));
         for &temp in &self.liveness.live_in[header] {
             let Seat { reg, saved } = self.file.seat(temp);
             let (is_used, varies) = (used.contains(&temp), defined.contains(&temp));
@@ -96,8 +103,8 @@ impl Allocator<'_> {
                 .filter(|&(bound, reg)| crosses && Clobbers { bounds: [bound; 2], lane_stores: false }.contains(reg));
             if let Some((bound, _)) = endangered {
                 let safe = self.file.choose(&[temp], bound);
-                let kept = safe.or(reg.filter(|_| is_used || varies));
-                self.file.set(temp, Seat { reg: kept, saved: !varies && (saved || safe.is_none()) });
+                let kept = safe.or(reg.filter(|_| is_used || varies || !always_calls));
+                self.file.set(temp, Seat { reg: kept, saved: !varies && (saved || (safe.is_none() && always_calls)) });
             } else if excess > 0 && !is_used && reg.is_some_and(|reg| reg != LINK) {
                 excess -= 1;
                 self.file.set(temp, Seat { reg: None, saved: true });

@@ -35,7 +35,7 @@ impl Lockstep {
 }
 
 pub fn run(globals: &mut Globals, function: &mut Function, cut: Cut, stack: StackMemory, lockstep: Lockstep) {
-    let Cut { mut segments, frames, varies } = cut;
+    let Cut { mut segments, mut frames, varies } = cut;
     let b = &mut Builder::new(globals, &mut function.locals);
     let top = stack.shared_top.unwrap_or_else(|| b.variable(Type::U32));
     let base = if stack.shared_top.is_some() { b.load(top) } else { b.u32(0) };
@@ -43,29 +43,30 @@ pub fn run(globals: &mut Globals, function: &mut Function, cut: Cut, stack: Stac
     let (parked, no) = (b.variable(Type::BOOL), b.globals.bool(false));
     b.store(parked, no);
 
+    // A first segment that only enters a loop takes no step of its own.
+    let is_skipped = segments[0].body.nodes.is_empty()
+        && matches!(segments[0].body.end.jump, Jump::Exit(label) if label == segments[1].label)
+        && segments[1].after.is_none();
+    let start = if is_skipped {
+        let first = segments.remove(0);
+        frames.iter_mut().for_each(|frame| frame.segment -= 1);
+        (first.params, first.body.end)
+    } else {
+        (segments[0].params.clone(), Jump::Exit(segments[0].label).with(segments[0].params.iter().copied()))
+    };
     // Lanes that run freely return and go on in one iteration. Lanes in lockstep return last, and so together.
     let at = if lockstep.any() { segments.len() } else { frames[0].segment };
     let params = function.results.iter().map(|&ty| b.locals.value(ty)).collect();
     segments.insert(at, Segment { label: b.locals.label(), params, body: Region::default(), after: None });
-    let frames: Vec<Frame> = frames
-        .into_iter()
-        .map(|frame| Frame { segment: frame.segment + usize::from(frame.segment >= at), ..frame })
-        .collect();
-    let machine = Machine {
-        stack,
-        top,
-        base,
-        parked,
-        start: segments[0].label,
-        leave: segments[at].label,
-        has_addresses: frames.len() > 1,
-    };
+    frames.iter_mut().for_each(|frame| frame.segment += usize::from(frame.segment >= at));
+    let machine =
+        Machine { stack, top, base, parked, start, leave: segments[at].label, has_addresses: frames.len() > 1 };
     let barriers = machine.connect(b, &mut segments, &frames);
     let mut returned = Homes::default();
     frames.iter().for_each(|frame| machine.pop(b, &mut segments[frame.segment], frame, &mut returned));
 
     let arguments = function.params.iter().zip(varies).filter(|(_, varies)| *varies).map(|(&param, _)| param);
-    let (mut entry, computed) = (Jump::Exit(machine.start).with(arguments).into(), b.locals.label());
+    let (mut entry, computed) = (machine.enter(arguments).into(), b.locals.label());
     let one_at_a_time = lockstep.any() || !barriers.is_empty();
     let steps = Steps::new(b, computed, &mut entry, &mut segments, one_at_a_time);
     segments[at].body = b.region(|b| machine.leave(b, &steps, &segments[at].params, frames[0].segment, &mut returned));
@@ -88,13 +89,18 @@ struct Machine {
     parked: Value,
     /// The first free word on entry.
     base: Value,
-    /// The segments that a call and a return go to.
-    start: Label,
+    /// The jump that a call makes, in terms of these parameters.
+    start: (Vec<Value>, End),
+    /// The segment that a return goes to.
     leave: Label,
     has_addresses: bool,
 }
 
 impl Machine {
+    fn enter(&self, arguments: impl IntoIterator<Item = Value>) -> End {
+        self.start.1.jump.with(arguments).followed_by(&self.start.0, &self.start.1)
+    }
+
     fn memory(&self) -> Memory<impl Fn(&mut Builder<'_>, Value) -> Value> {
         let array = self.stack.array;
         Memory(move |b: &mut Builder<'_>, index| b.access(array, &[index]))
@@ -111,7 +117,7 @@ impl Machine {
                 let jump = b.region(|b| match frames.binary_search_by_key(&target, |frame| frame.segment) {
                     Ok(frame) => {
                         self.push(b, &frames[frame], kept);
-                        Jump::Exit(self.start).with(operands.iter().copied())
+                        self.enter(operands.iter().copied())
                     }
                     Err(_) => {
                         barriers.push(cut.clone());

@@ -80,7 +80,14 @@ struct Place<'a> {
     has_ports: bool,
 }
 
-/// For each pointer into a variable of the function: that variable.
+/// Reading an input can be an effect: `SampleId` turns sample shading on.
+fn reads_interface(globals: &Globals, inst: &Inst, owners: &Owners) -> bool {
+    let variable = || inst.value(0).and_then(|pointer| pointer.local().map_or(Some(pointer), |index| owners[index]));
+    let class = || globals.storage_class(globals.get(variable()?)?.ty?);
+    inst.is(spv::Op::Load) && matches!(class(), Some(spv::StorageClass::Input | spv::StorageClass::Output))
+}
+
+/// For each pointer into a variable: that variable.
 type Owners = Vec<Option<Value>>;
 
 impl Place<'_> {
@@ -91,8 +98,8 @@ impl Place<'_> {
     /// The node that decides whether an instruction stays.
     fn reason(&self, globals: &Globals, inst: &Inst, owners: &Owners) -> Option<usize> {
         let owner = || owners[inst.value(0)?.local()?].filter(|_| inst.is(spv::Op::Store) || inst.is_lifetime_marker());
-        if ops::effects(globals, inst).contains(Effects::WRITES) {
-            Some(owner().map_or(self.always, self.value))
+        if ops::effects(globals, inst).contains(Effects::WRITES) || reads_interface(globals, inst, owners) {
+            Some(owner().filter(|variable| variable.local().is_some()).map_or(self.always, self.value))
         } else {
             inst.result().map(self.value)
         }
@@ -117,7 +124,8 @@ impl Place<'_> {
             match node {
                 Node::Inst(inst) => {
                     if let (true, Some(result)) = (inst.op.is_access_chain(), inst.result().and_then(Value::local)) {
-                        owners[result] = inst.value(0).and_then(|base| owners[base.local()?]);
+                        owners[result] =
+                            inst.value(0).and_then(|base| base.local().map_or(Some(base), |index| owners[index]));
                     }
                     let Some(reason) = self.reason(globals, inst, owners) else { continue };
                     let count = if self.has_ports && inst.op.is_call() { inst.first_argument() } else { usize::MAX };

@@ -72,7 +72,6 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
         waterfall(&mut module);
     }
     let lent = lower::handles::run(&mut module, stack)?;
-    module.each_function(opt::clean);
     verify(&module, "pointers and images")?;
     lower::size::of_frames(&module)?;
     let (most_levels, level_budget) = profile.levels();
@@ -108,8 +107,14 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
         report.uses_stack_pool |=
             lower::pool::run(&mut module, device.max_stack_size, options.fault_channel, profile.driver.caps_loops())?;
     }
-    module.each_function(opt::clean);
-
+    // No pass here changes a function that has neither calls nor branches, but for the pool's accesses.
+    module.each_function(|globals, function| {
+        if report.uses_stack_pool
+            || function.body.nodes.iter().any(|node| node.inst().is_none_or(|inst| inst.op.is_call()))
+        {
+            opt::clean(globals, function);
+        }
+    });
     verify(&module, "lowering")?;
     report.calls.extend(log.0.into_iter().flatten());
     Ok((module, report))

@@ -144,10 +144,9 @@ pub(crate) fn optimize(
     // Each round can show constants, and so targets, that the one before could not see.
     for round in 0..3 {
         opt::dead_code::across_calls(&mut module);
-        let mut progress = opt::tables::run(&mut module);
-        if progress {
-            module.each_function(opt::clean);
-        }
+        let readers = opt::tables::run(&mut module);
+        readers.iter().for_each(|&id| opt::clean(&mut module.globals, &mut module.functions[id]));
+        let mut progress = !readers.is_empty();
         opt::find_targets::run(&mut module, |_| false);
         progress |= opt::devirtualize::run(&mut module, &mut log);
         opt::dead_code::functions(&mut module, |_| false);

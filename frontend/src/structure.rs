@@ -60,6 +60,9 @@ enum Next {
     End(End),
 }
 
+/// Writes the innermost of a row of constructs.
+type Core<'c, S> = &'c mut dyn FnMut(&mut S, Option<Label>, &mut Vec<Node>) -> Result<Next>;
+
 struct Structurer<'a> {
     cfg: Cfg,
     tree: Dominators,
@@ -141,12 +144,7 @@ impl Structurer<'_> {
     }
 
     /// Writes a construct for each follower, the first innermost. `core` writes that one, with the label it is given.
-    fn followed(
-        &mut self,
-        followers: &[usize],
-        nodes: &mut Vec<Node>,
-        core: &mut dyn FnMut(&mut Self, Option<Label>, &mut Vec<Node>) -> Result<Next>,
-    ) -> Result<Next> {
+    fn followed(&mut self, followers: &[usize], nodes: &mut Vec<Node>, core: Core<'_, Self>) -> Result<Next> {
         let Some((&last, earlier)) = followers.split_last() else { return core(self, None, nodes) };
         let label = self.locals.label();
         self.exits[last] = Some(label);

@@ -12,7 +12,7 @@ mod read_only;
 mod summaries;
 
 pub use call_graph::{CallGraph, Component};
-pub use constants::constant_sets;
+pub use constants::{ConstantSet, constant_sets};
 pub use countdown::counts_down;
 pub use divergence::Divergence;
 pub use edges::Edges;

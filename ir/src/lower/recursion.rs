@@ -54,9 +54,11 @@ pub fn run(module: &mut Module, settings: &Settings, lent: &[Lent], report: &mut
         }
         let first_site = log.0.as_ref().map_or(0, Vec::len);
         for &id in members {
-            module.functions[id]
-                .body
-                .each_inst(|inst| graph.can_return_to(id, inst).then(|| log.call(module, id, inst, "")).unwrap_or(()));
+            module.functions[id].body.each_inst(|inst| {
+                if graph.can_return_to(id, inst) {
+                    log.call(module, id, inst, "");
+                }
+            });
         }
         let cycle = Cycle {
             members,

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fold::constant_part;
-use crate::analysis::constant_sets;
+use crate::analysis::{ConstantSet, constant_sets};
 use crate::{Builder, FuncId, Globals, Inst, Module, Op, TargetSet, TargetSetId, Type, TypeKind, Value, spv};
 
 /// `may_index` says whether a function's calls may pick their targets by index.
@@ -77,13 +77,18 @@ fn leads_to_table(inst: &Inst) -> bool {
         || [Load, CompositeExtract, UMod, BitwiseAnd, ShiftRightLogical].iter().any(|&op| inst.is(op))
 }
 
+/// A call's set so far, and the identity of the constants that reach its pointer.
+type Question = (TargetSetId, Option<*const [u32]>);
+/// A signature, a table's contents, and the path to a pointer in it.
+type TableEntry = (Type, Value, Vec<Option<u32>>);
+
 #[derive(Default)]
 struct Candidates {
     by_signature: FxHashMap<Type, Vec<u32>>,
     by_address: FxHashMap<u32, (FuncId, Type)>,
     /// Many sites share one set, which may be large.
-    made: FxHashMap<(TargetSetId, Option<*const [u32]>), (TargetSetId, Option<Rc<[u32]>>)>,
-    tables: FxHashMap<(Type, Value, Vec<Option<u32>>), Option<[TargetSetId; 2]>>,
+    made: FxHashMap<Question, (TargetSetId, ConstantSet)>,
+    tables: FxHashMap<TableEntry, Option<[TargetSetId; 2]>>,
 }
 
 impl Candidates {

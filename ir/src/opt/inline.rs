@@ -101,7 +101,7 @@ pub fn expand(b: &mut Builder<'_>, callee: &Function, call: &Inst) -> Node {
     });
     // Each activation has its own variables, so nothing in them lasts from one to the next.
     let markers = b.region(|b| {
-        b.locals.variables[first_new..].to_vec().into_iter().for_each(|variable| b.start_lifetime(variable));
+        (first_new..b.locals.variables.len()).for_each(|index| b.start_lifetime(b.locals.variables[index]));
         Jump::Unreachable.into()
     });
     body.nodes.splice(..0, markers.nodes);

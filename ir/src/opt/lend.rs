@@ -26,7 +26,7 @@ pub fn run(globals: &Globals, function: &mut Function) -> bool {
         let other = *roots.get(&other).unwrap_or(&other);
         is_local(other)
             && (other == source
-                || !variables.contains(&other) && !(variables.contains(&source) && params.contains(&other)))
+                || !(variables.contains(&other) || variables.contains(&source) && params.contains(&other)))
     };
     let is_source = |value: Value| is_local(value) && (variables.contains(&value) || params.contains(&value));
     let mut progress = false;

@@ -17,7 +17,8 @@ const MOST_PARTS: u32 = 1 << 14;
 /// A variable, with its function if it has one.
 type Variable = (Option<FuncId>, Value);
 
-pub fn run(module: &mut Module) -> bool {
+/// Returns the functions that changed.
+pub fn run(module: &mut Module) -> Vec<FuncId> {
     let mut found: IndexMap<Variable, Option<Contents>> = IndexMap::new();
     for (id, global) in module.globals.iter().filter(|(_, global)| global.op == spv::Op::Variable) {
         let is_private = global.ty.and_then(|ty| module.globals.storage_class(ty)) == Some(spv::StorageClass::Private);
@@ -51,12 +52,12 @@ pub fn run(module: &mut Module) -> bool {
             );
         }
     }
-    let mut progress = false;
+    let mut changed = Vec::new();
     for (id, function) in module.functions.iter_mut().filter(|_| !tables.is_empty()) {
-        progress |=
-            redirect(&mut module.globals, function, |root| tables.get(&(root.local().map(|_| id), root)).copied());
+        let table = |root: Value| tables.get(&(root.local().map(|_| id), root)).copied();
+        changed.extend(redirect(&mut module.globals, function, table).then_some(id));
     }
-    progress
+    changed
 }
 
 enum Contents {

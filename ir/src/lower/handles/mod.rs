@@ -49,6 +49,7 @@ pub fn run(module: &mut Module, stack: Stack) -> Result<Vec<Lent>> {
     let mut shapes = shapes::Shapes::find(module, &flow, &chosen)?;
     for (id, function) in module.functions.iter_mut() {
         rewrite::function(&mut module.globals, function, id, &flow, &mut shapes);
+        crate::opt::clean(&mut module.globals, function);
     }
     Ok(lent)
 }

@@ -222,9 +222,9 @@ impl<'a> Cook<'a> {
             (Call, 1, 0.8),
             (CallIndirect, 1, 0.7),
             // Lanes may merge early where the stack has no size.
-            (Subgroup, 2, if calls == Calls::Tail { 0.0 } else { 0.35 }),
+            (Subgroup, 2, if calls == Calls::Tail { 0.0 } else { 0.4 }),
             (Exchange, 2, if barriers { 1.0 } else { 0.0 }),
-            (BadPointer, 3, 0.08),
+            (BadPointer, 8, 0.15),
         ];
         let statements = [
             (Binary, 2, 1.0),
@@ -252,6 +252,14 @@ impl<'a> Cook<'a> {
     fn body(&mut self, is_first: bool, is_small: bool) -> Node {
         let (length, depth) = if is_small { (1, 0) } else { (self.rng.usize(..5), self.rng.u32(1..4)) };
         let mut statements: Vec<Node> = (0..length).map(|_| self.statement(depth)).collect();
+        if self.expressions.contains(&Form::Subgroup) && self.rng.u32(..3) > 0 {
+            let vote = self.with_operands(Form::Subgroup, 1);
+            statements.insert(self.rng.usize(..=length), vote);
+        }
+        if self.rng.bool() && !is_small {
+            let call = self.call();
+            statements.insert(self.rng.usize(..=length), call);
+        }
         if is_first {
             let call = self.call();
             statements.insert(self.rng.usize(..=length), call);
@@ -317,7 +325,7 @@ impl<'a> Cook<'a> {
         let leaves =
             [Constant, Invocation, Invocation, Uniform, Fuel, Counter, Sum, Sum, Variable, Variable, Variable, Load];
         let form = one_of(self.rng, if depth == 0 { &leaves } else { &self.expressions });
-        if depth == 0 { self.node(form, Vec::new()) } else { self.with_operands(form, depth) }
+        if depth == 0 && form != Load { self.node(form, Vec::new()) } else { self.with_operands(form, depth.max(1)) }
     }
 
     fn with_operands(&mut self, form: Form, depth: u32) -> Node {

@@ -185,13 +185,7 @@ impl<'a, 'b> Code<'a, 'b> {
         let zero = self.push_constant(1);
         let fuel = self.b.binary_with(spv::Op::IAdd, zero, self.recipe.fuel.into());
         let mut sum = self.b.op(Op::Call { callee: first, flags: CallFlags::empty() }, Type::U32, &[fuel]);
-        for row in rows {
-            let words = self.b.load(row);
-            sum = (0..4).fold(sum, |sum, n| {
-                let word = self.b.extract(words, n);
-                self.mix(sum, word)
-            });
-        }
+        sum = rows.into_iter().fold(sum, |sum, row| self.mix_row(sum, row));
         for (index, &kind) in
             self.recipe.privates.iter().enumerate().filter(|(_, kind)| !matches!(kind, Kind::Function(_)))
         {

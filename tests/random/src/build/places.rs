@@ -26,7 +26,7 @@ pub enum Global {
 /// The slots after a routine's three locals.
 pub const SUM_SLOT: usize = 3;
 const CELL_SLOT: usize = 4;
-const ROW_SLOT: usize = 5;
+pub const ROW_SLOT: usize = 5;
 /// The first of one for each private variable's kind.
 pub const INOUT_SLOT: usize = 6;
 
@@ -210,7 +210,7 @@ impl Code<'_, '_> {
         if found == kind {
             return root;
         }
-        let index = if node.flag(0) { self.below(node, 4) } else { self.b.u32(node.number >> 30) };
+        let index = if node.flag(0) || node.flag(2) { self.below(node, 4) } else { self.b.u32(node.number >> 30) };
         self.b.access(root, &[index])
     }
 

@@ -3,7 +3,7 @@
 use vkfp_ir::spv::{self, Op::*};
 use vkfp_ir::{End, Head, Jump, Region, Type, Value};
 
-use super::places::SUM_SLOT;
+use super::places::{ROW_SLOT, SUM_SLOT};
 use super::values::Holder;
 use super::{Code, Enclosing};
 use crate::interface;
@@ -146,7 +146,10 @@ impl Code<'_, '_> {
         let sum = self.slot(SUM_SLOT);
         self.statement(node);
         let result = self.signature().result.map(|kind| {
-            let word = self.b.load(sum);
+            let mut word = self.b.load(sum);
+            if let Some(&row) = self.slots.get(&ROW_SLOT) {
+                word = self.mix_row(word, row);
+            }
             self.convert(word, Kind::Word, kind)
         });
         Jump::Return.with(result)

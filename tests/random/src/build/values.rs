@@ -50,6 +50,14 @@ impl Code<'_, '_> {
         self.b.binary(IAdd, stirred, word)
     }
 
+    pub fn mix_row(&mut self, sum: Value, row: Value) -> Value {
+        let words = self.b.load(row);
+        (0..4).fold(sum, |sum, n| {
+            let word = self.b.extract(words, n);
+            self.mix(sum, word)
+        })
+    }
+
     pub fn convert(&mut self, value: Value, from: Kind, to: Kind) -> Value {
         if from == to {
             return value;

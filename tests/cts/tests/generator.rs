@@ -9,7 +9,8 @@ use vkfp_suite::xtask::process;
 use vkfp_suite::{Driver, Toolset, host, on, scratch};
 
 const ACKERMANN: &str = "
-fn a(m: u32, n: u32) -> u32 { if m == 0 { return n + 1; } if n == 0 { return a(m - 1, 1); } return a(m - 1, a(m, n - 1)); }
+fn a(m: u32, n: u32) -> u32 { if m == 0 { return n + 1; } if n == 0 { return a(m - 1, 1); }
+return a(m - 1, a(m, n - 1)); }
 fn test(i: u32) -> u32 { return a(i % 3, i / 3); }";
 
 fn results(test: &Test) -> Vec<Constant> {

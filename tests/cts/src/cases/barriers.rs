@@ -13,7 +13,8 @@ workgroup cells: [u32; 64];
 storage levels: u32 = LEVELS;
 fn wander(n: u32) -> u32 { if n < 2 { return n + 5; } return wander(n / 2) * 3 / 2 + n; }
 fn mirror(v: u32) -> u32 { cells[index() % 64] = v; barrier(); let r = cells[63 - index() % 64]; barrier(); return r; }
-fn rotate(v: u32) -> u32 { cells[index() % 64] = v; barrier(); let r = cells[(index() + 32) % 64]; barrier(); return r; }";
+fn rotate(v: u32) -> u32 { cells[index() % 64] = v; barrier(); let r = cells[(index() + 32) % 64]; barrier();
+return r; }";
 
 const SHAPES: [(&str, &str); 12] = [
     ("before_call", "TRADE if n > 0 { v = v / 2 + NEXT(n - 1, v); }"),
@@ -36,7 +37,8 @@ const SHAPES: [(&str, &str); 12] = [
     ("with_ballots", "if v & 1 == 0 { v = v + lanes(); } TRADE if n > 0 { v = v / 2 + NEXT(n - 1, v); }"),
     (
         "steered_by_shared_memory",
-        "TRADE let vote = cells[5]; barrier(); if n > 0 { if vote & 1 == 0 { v = NEXT(n - 1, v) + 1; } else { v = NEXT(n / 2, v) * 3; } }",
+        "TRADE let vote = cells[5]; barrier(); if n > 0 { if vote & 1 == 0 { v = NEXT(n - 1, v) + 1;
+         } else { v = NEXT(n / 2, v) * 3; } }",
     ),
 ];
 

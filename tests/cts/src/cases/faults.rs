@@ -39,7 +39,8 @@ const PLACES: [(&str, &str, &str); 8] = [
     ),
     (
         "in_recursion",
-        "fn down(bad: bool, n: u32, x: u32) -> u32 { if n == 0 { return risky(bad, x); } let r = down(bad, n - 1, x); marks[x] = n; return r / 2 + n; }",
+        "fn down(bad: bool, n: u32, x: u32) -> u32 { if n == 0 { return risky(bad, x); }
+         let r = down(bad, n - 1, x); marks[x] = n; return r / 2 + n; }",
         "return down(bad, i % 4, i);",
     ),
     (
@@ -118,12 +119,14 @@ pub(super) fn add(cases: &mut Cases) {
         ),
         (
             "long_loops",
-            "if n == 0 { return x; } var r = x; for k in 0..24000 { r = r * 5 + (r >> 9); } return long(n - 1, r) / 2 + r;",
+            "if n == 0 { return x; } var r = x; for k in 0..24000 { r = r * 5 + (r >> 9); }
+             return long(n - 1, r) / 2 + r;",
         ),
     ];
     for (name, body) in long_runs {
         let source = format!(
-            "fn long(n: u32, x: u32) -> u32 {{ {body} }} fn test(i: u32) -> u32 {{ return long(select(i == 5, 3, 0), i); }}"
+            "fn long(n: u32, x: u32) -> u32 {{ {body} }}
+             fn test(i: u32) -> u32 {{ return long(select(i == 5, 3, 0), i); }}"
         );
         cases.add(format!("fault.loop.{name}"), Test::new(source).expect(Expect::RightOrCutShort));
     }

@@ -24,7 +24,8 @@ const DERIVATIVES: [(&str, &str, &str, &str); 7] = [
     ("on_return", "if n == 0 { return y; } return slope(NEXT(n - 1, x >> 1, y * SALT) + y);", EACH_QUAD, "r"),
     (
         "of_argument",
-        "if n == 0 { return y; } if x & 1 == 0 { return NEXT(n - 1, x >> 1, slope(y)) + SALT; } return NEXT(n / 2, x >> 1, y + 1) * 3;",
+        "if n == 0 { return y; } if x & 1 == 0 { return NEXT(n - 1, x >> 1, slope(y)) + SALT; }
+         return NEXT(n / 2, x >> 1, y + 1) * 3;",
         EACH_QUAD,
         "r",
     ),
@@ -36,7 +37,8 @@ const DERIVATIVES: [(&str, &str, &str, &str); 7] = [
     ),
     (
         "after_inner_pointer",
-        "let s = slope(select(y & 1 == 0, twice, stir)(y)); if n == 0 { return s; } return NEXT(n - 1, x >> 1, y + s) / 2 + s;",
+        "let s = slope(select(y & 1 == 0, twice, stir)(y)); if n == 0 { return s; }
+         return NEXT(n - 1, x >> 1, y + s) / 2 + s;",
         EACH_QUAD,
         "r",
     ),
@@ -56,7 +58,8 @@ fn lookup(y: u32) -> u32 { let eighth = bitcast f32(0x3e000000);
 const EXITS: [(&str, &str); 4] = [
     (
         "in_leaf",
-        "if n == 0 { if x & 4 == 0 { LEAVE } return y; } let r = NEXT(n - 1, x >> 1, y); marks[y] = r + n; return r * SALT;",
+        "if n == 0 { if x & 4 == 0 { LEAVE } return y; } let r = NEXT(n - 1, x >> 1, y); marks[y] = r + n;
+         return r * SALT;",
     ),
     (
         "on_the_way_down",
@@ -64,11 +67,13 @@ const EXITS: [(&str, &str); 4] = [
     ),
     (
         "on_the_way_up",
-        "if n == 0 { return x; } let r = NEXT(n - 1, x >> 1, y); if r % 3 == 0 { LEAVE } marks[y] = r; return r * SALT + 1;",
+        "if n == 0 { return x; } let r = NEXT(n - 1, x >> 1, y); if r % 3 == 0 { LEAVE } marks[y] = r;
+         return r * SALT + 1;",
     ),
     (
         "in_loop",
-        "var r = x; for k in 0..n % 3 { if (r + k) % 7 == 0 { LEAVE } r = r / 2 + NEXT(n - 1, x >> 1, y); marks[y] = r; } return r + SALT;",
+        "var r = x; for k in 0..n % 3 { if (r + k) % 7 == 0 { LEAVE } r = r / 2 + NEXT(n - 1, x >> 1, y);
+         marks[y] = r; } return r + SALT;",
     ),
 ];
 

@@ -53,24 +53,28 @@ const MEMORY: [(&str, &str); 9] = [
     (
         "null_data_pointer",
         "type P = *storage u32; storage words: [u32; 64] = [9..];
-         fn peek(p: P) -> u32 { if p == P(0) { return 1; } return *p; } fn poke(p: P) -> u32 { if p != P(0) { *p = 4; } return 2; }
+         fn peek(p: P) -> u32 { if p == P(0) { return 1; } return *p; } fn poke(p: P) -> u32 {
+         if p != P(0) { *p = 4; } return 2; }
          fn test(i: u32) -> u32 { return select(i & 1 == 0, peek, poke)(select(i & 2 == 0, &words[i], P(0))); }",
     ),
     (
         "pointer_arithmetic",
         "storage words: [u32; 8] = [1, 2, 3, 5, 8, 13, 21, 34];
-         fn total(p: *storage u32, n: u32) -> u32 { if n == 1 { return *p; } return total(p, n / 2) * 3 + total(offset(p, n / 2), n - n / 2); }
+         fn total(p: *storage u32, n: u32) -> u32 { if n == 1 { return *p; }
+         return total(p, n / 2) * 3 + total(offset(p, n / 2), n - n / 2); }
          fn test(i: u32) -> u32 { return total(&words[i % 4], 1 + i / 4 % 5); }",
     ),
     (
         "selected_local",
-        "fn bump(n: u32, p: *function u32) { var own = n; if n > 0 { bump(n - 1, select(n & 1 == 0, p, &own)); } *p = *p * 3 + own; }
+        "fn bump(n: u32, p: *function u32) { var own = n; if n > 0 { bump(n - 1, select(n & 1 == 0, p, &own));
+         } *p = *p * 3 + own; }
          fn test(i: u32) -> u32 { var v = i; bump(i % 6, &v); return v; }",
     ),
     (
         "generic_pointers",
         "storage words: [u32; 64] = [9..]; workgroup cells: [u32; 64];
-         fn bump(n: u32, p: *generic u32) { var own = n; if n > 0 { bump(n - 1, select(n & 1 == 0, p, to_generic(&own))); } *p = *p * 3 + own; }
+         fn bump(n: u32, p: *generic u32) { var own = n;
+         if n > 0 { bump(n - 1, select(n & 1 == 0, p, to_generic(&own))); } *p = *p * 3 + own; }
          fn test(i: u32) -> u32 { var v = i; cells[i] = 4;
              bump(i % 5, select(i % 3 == 0, to_generic(&v), select(i % 3 == 1, to_generic(&words[i]), to_generic(&cells[i]))));
              return v + cells[i] * 7; }",
@@ -79,7 +83,8 @@ const MEMORY: [(&str, &str); 9] = [
         "pointers_in_memory",
         "storage words: [u32; 64] = [9..]; storage others: [u32; 64] = [4..];
          fn bump(p: *storage u32) { *p = *p + 1; } fn grow(p: *storage u32) { *p = *p * 3; }
-         fn test(i: u32) -> u32 { var places = [&words[i], &others[i]]; select(i & 2 == 0, bump, grow)(places[i & 1]); return words[i]; }",
+         fn test(i: u32) -> u32 { var places = [&words[i], &others[i]];
+         select(i & 2 == 0, bump, grow)(places[i & 1]); return words[i]; }",
     ),
 ];
 

@@ -33,13 +33,15 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
     (
         "whole_array",
         "(n: u32, x: u32, a: W) -> u32",
-        "(*a)[x & 3] = (*a)[n & 3] * SALT + 1; if n == 0 { return (*a)[0]; } return NEXT(n - 1, x >> 1, a) / 2 + (*a)[x & 3];",
+        "(*a)[x & 3] = (*a)[n & 3] * SALT + 1; if n == 0 { return (*a)[0]; }
+         return NEXT(n - 1, x >> 1, a) / 2 + (*a)[x & 3];",
         "&ROW",
     ),
     (
         "element_of_argument",
         "(n: u32, x: u32, a: W, b: P) -> u32",
-        "*b = *b * SALT + (*a)[x & 3]; if n == 0 { return *b; } return NEXT(n - 1, x >> 1, a, &(*a)[x >> 2 & 3]) / 2 + *b;",
+        "*b = *b * SALT + (*a)[x & 3]; if n == 0 { return *b; }
+         return NEXT(n - 1, x >> 1, a, &(*a)[x >> 2 & 3]) / 2 + *b;",
         "&ROW, &ROW[i & 3]",
     ),
     (
@@ -52,12 +54,25 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
 
 /// With `P` a pointer to a word of a caller's.
 const LOCALS: [(&str, &str); 7] = [
-    ("parents", "var own = x; if n > 0 { let r = NEXT(n - 1, x >> 1, &own, &own); own = own + r; } *a = *a * SALT + own; return *b;"),
-    ("grandparents", "var own = x; *b = *b * SALT + n; if n > 0 { let r = NEXT(n - 1, x >> 1, &own, a); own = own ^ r; } return own + *a;"),
-    ("roots", "var own = x; if n > 0 { let r = NEXT(n - 1, x >> 1, a, &own); *a = *a + r; } *b = *b * SALT + *a; return own;"),
+    (
+        "parents",
+        "var own = x; if n > 0 { let r = NEXT(n - 1, x >> 1, &own, &own); own = own + r;
+        } *a = *a * SALT + own; return *b;",
+    ),
+    (
+        "grandparents",
+        "var own = x; *b = *b * SALT + n; if n > 0 { let r = NEXT(n - 1, x >> 1, &own, a);
+        own = own ^ r; } return own + *a;",
+    ),
+    (
+        "roots",
+        "var own = x; if n > 0 { let r = NEXT(n - 1, x >> 1, a, &own); *a = *a + r; } *b = *b * SALT + *a;
+        return own;",
+    ),
     (
         "one_of_two",
-        "var p = x; var q = n; if n > 0 { if x & 1 == 0 { NEXT(n - 1, x >> 1, &p, a); } else { NEXT(n - 1, x >> 2, b, &q); } }
+        "var p = x; var q = n; if n > 0 { if x & 1 == 0 { NEXT(n - 1, x >> 1, &p, a);
+         } else { NEXT(n - 1, x >> 2, b, &q); } }
          *a = *a * SALT + p; *b = *b + q; return *a;",
     ),
     (
@@ -72,7 +87,8 @@ const LOCALS: [(&str, &str); 7] = [
     ),
     (
         "in_loop",
-        "var total = x; for k in 0..n % 3 { var own = k + SALT; NEXT(n - 1, x >> 1, &own, &total); total = total * 3 + own; }
+        "var total = x; for k in 0..n % 3 { var own = k + SALT; NEXT(n - 1, x >> 1, &own, &total);
+         total = total * 3 + own; }
          *a = *a + total; *b = *b ^ n; return total;",
     ),
 ];
@@ -122,7 +138,8 @@ pub(super) fn add(cases: &mut Cases) {
         ),
         (
             "returned",
-            "if n == 0 { return a; } let p = NEXT(n - 1, x >> 1, b, a); *p = *p * SALT + *a; return choose(*p & 1 == 0, p, b);",
+            "if n == 0 { return a; } let p = NEXT(n - 1, x >> 1, b, a); *p = *p * SALT + *a;
+             return choose(*p & 1 == 0, p, b);",
         ),
         (
             "in_variable",
@@ -134,7 +151,8 @@ pub(super) fn add(cases: &mut Cases) {
             declarations: "type P = *device u32; device rows: [[u32; 2]; 64] = [[1, 2]..];",
             signature: "(n: u32, x: u32, a: P, b: P) -> P",
             body,
-            test: "let x = stir(i + 1); let p = NEXT(i % LEVELS, x, &rows[i][0], &rows[i][1]); *p = *p + x; return rows[i][0];",
+            test: "let x = stir(i + 1); let p = NEXT(i % LEVELS, x, &rows[i][0], &rows[i][1]); *p = *p + x;
+                return rows[i][0];",
             ..Family::DIVERGENT
         };
         family

@@ -14,7 +14,8 @@ pub const OPERATIONS: [(&str, &str, &str); 18] = [
     (
         "swapped_in_loop",
         "",
-        "var a = twice; var b = flip; var x = i; for k in 0..i % 5 { x = a(x); let was = a; a = b; b = was; } return b(x);",
+        "var a = twice; var b = flip; var x = i; for k in 0..i % 5 { x = a(x); let was = a; a = b; b = was; }
+         return b(x);",
     ),
     (
         "parameter",

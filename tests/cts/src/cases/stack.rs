@@ -112,7 +112,8 @@ fn undeclared(cases: &mut Cases) {
 }
 
 fn beyond(cases: &mut Cases) {
-    let body = "if n == 0 { return x; } var own = [x, n, SALT]; own[x % 3] = NEXT(n - 1, x * 5 >> 1); return own[0] * 3 + own[2] / 2 + own[1];";
+    let body = "if n == 0 { return x; } var own = [x, n, SALT]; own[x % 3] = NEXT(n - 1, x * 5 >> 1);
+        return own[0] * 3 + own[2] / 2 + own[1];";
     for limit in [1, 2, 5, 16] {
         for reached in [limit + 1, limit + 2, limit * 2 + 3, limit * 9 + 20] {
             let test = &format!("let x = stir(i + 1); return NEXT(select(i % 5 == 0, {reached}, i % {limit}), x);");
@@ -153,7 +154,8 @@ fn frames(cases: &mut Cases) {
         }
     }
     let across = "var own: [u32; 3]; lifetime_start own; own = [x, n, SALT];
-        if n > 0 { own[x % 3] = NEXT(n - 1, x >> 1); } let r = own[0] / 2 + own[1] * own[2]; lifetime_stop own; return r;";
+        if n > 0 { own[x % 3] = NEXT(n - 1, x >> 1); } let r = own[0] / 2 + own[1] * own[2]; lifetime_stop own;
+        return r;";
 
     let in_loop = "var r = x; for k in 0..n % 3 { var own: [u32; 2]; lifetime_start own; own = [r, k];
         own[x & 1] = NEXT(n - 1, x >> 1); r = own[0] * SALT + own[1]; lifetime_stop own; } return r;";

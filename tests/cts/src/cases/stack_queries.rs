@@ -83,7 +83,8 @@ fn smaller_declaration_wins(context: &Context) -> Verdict {
 
 fn frames(context: &Context) -> Verdict {
     let source = format!(
-        "{CHAIN} fn tree(n: u32, x: u32) -> u32 {{ if n < 2 {{ return x; }} return tree(n - 1, x * 3) / 2 ^ tree(n - 2, x + 1) * x; }}
+        "{CHAIN} fn tree(n: u32, x: u32) -> u32 {{ if n < 2 {{ return x; }}
+         return tree(n - 1, x * 3) / 2 ^ tree(n - 2, x + 1) * x; }}
          fn test(i: u32) -> u32 {{ return chain(i, i) + tree(i % 5, i); }}"
     );
     context.load(&Test::new(source), |loaded| {
@@ -134,7 +135,8 @@ fn default_warns(context: &Context) -> Verdict {
 fn return_address_size(context: &Context) -> Verdict {
     let test = Test::new(
         "private left: u32; private ticks: u32;
-         fn down() { if left > 0 { left = left - 1; if ticks + left & 1 == 0 { down(); ticks = ticks * 3; } else { down(); ticks = ticks + 7; } } }
+         fn down() { if left > 0 { left = left - 1; if ticks + left & 1 == 0 { down(); ticks = ticks * 3;
+         } else { down(); ticks = ticks + 7; } } }
          fn test(i: u32) -> u32 { left = 200 - i; ticks = i; down(); return ticks; }",
     );
     let (bytes, stated) = (bytes_per_level(context, &test, 256)?, context.extension()?.properties.return_address_size);

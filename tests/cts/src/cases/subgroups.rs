@@ -21,7 +21,8 @@ const SHAPES: [(&str, &str); 15] = [
     ),
     (
         "apart.two_sites",
-        "if n == 0 { return PROBE; } var r = 0; if x & 1 == 0 { r = NEXT(n - 1, x >> 1) + 1; } else { r = NEXT(n - 1, x >> 2) * SALT; } return r;",
+        "if n == 0 { return PROBE; } var r = 0; if x & 1 == 0 { r = NEXT(n - 1, x >> 1) + 1;
+         } else { r = NEXT(n - 1, x >> 2) * SALT; } return r;",
     ),
     (
         "apart.equal_sites",
@@ -34,11 +35,13 @@ const SHAPES: [(&str, &str); 15] = [
     ),
     (
         "apart.switch",
-        "if n == 0 { return PROBE; } var r = 1; switch x % 3 { { r = NEXT(n - 1, x >> 2) + PROBE; } { r = NEXT(n / 2, x >> 1); } { } } return r * SALT;",
+        "if n == 0 { return PROBE; } var r = 1; switch x % 3 { { r = NEXT(n - 1, x >> 2) + PROBE; }
+         { r = NEXT(n / 2, x >> 1); } { } } return r * SALT;",
     ),
     (
         "apart.turns_of_loop",
-        "var r = PROBE; if n > 0 { for k in 0..2 { if x >> k & 1 == 0 { r = r * 31 + NEXT(n - 1, x >> 2); } } } return r;",
+        "var r = PROBE; if n > 0 { for k in 0..2 { if x >> k & 1 == 0 { r = r * 31 + NEXT(n - 1, x >> 2); } } }
+         return r;",
     ),
     ("rejoin.after_call", "if n == 0 { return x; } let r = NEXT(n - 1, x >> 1); return r * 31 + PROBE;"),
     ("rejoin.after_branch", "var r = x; if (n > 0) & (x & 5 != 0) { r = NEXT(n - 1, x >> 1); } return r * 31 + PROBE;"),
@@ -48,11 +51,13 @@ const SHAPES: [(&str, &str); 15] = [
     ),
     (
         "rejoin.after_break",
-        "var r = x; if n > 0 { for k in 0..2 { r = r * 31 + NEXT(n - 1, x >> 2); if x >> k & 1 == 0 { break; } r = r + PROBE; } } return r * 31 + PROBE;",
+        "var r = x; if n > 0 { for k in 0..2 { r = r * 31 + NEXT(n - 1, x >> 2); if x >> k & 1 == 0 { break; }
+         r = r + PROBE; } } return r * 31 + PROBE;",
     ),
     (
         "rejoin.after_continue",
-        "var r = x; if n > 0 { for k in 0..2 { r = r * 31 + PROBE; if x >> k & 1 == 0 { continue; } r = r + NEXT(n - 1, x >> 2); } } return r;",
+        "var r = x; if n > 0 { for k in 0..2 { r = r * 31 + PROBE; if x >> k & 1 == 0 { continue; }
+         r = r + NEXT(n - 1, x >> 2); } } return r;",
     ),
     (
         "rejoin.in_caller_only",

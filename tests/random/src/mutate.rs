@@ -113,10 +113,7 @@ pub fn text(rng: &mut Rng, text: &str) -> String {
             continue;
         };
         let class = |token: &str| {
-            token
-                .chars()
-                .next()
-                .map(|c| (c.is_numeric(), c.is_uppercase(), c.is_alphanumeric().then_some('a').unwrap_or(c)))
+            token.chars().next().map(|c| (c.is_numeric(), c.is_uppercase(), if c.is_alphanumeric() { 'a' } else { c }))
         };
         let near = &lines[if old.starts_with(['%', '\'']) { at.saturating_sub(15)..at + 1 } else { 0..lines.len() }];
         let word = WORDS[rng.usize(..WORDS.len())];

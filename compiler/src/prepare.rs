@@ -108,10 +108,7 @@ fn kernel_target(options: &Options) -> kernel::Target<'_> {
         max_stack_size,
         stack: options.stack,
         default_stack: options.default_stack,
-        loads_without_lanes: matches!(
-            options.profile.driver,
-            crate::Driver::Lavapipe | crate::Driver::Lavapipe22 | crate::Driver::Portable
-        ),
+        loads_without_lanes: matches!(options.profile.driver, crate::Driver::Lavapipe | crate::Driver::Portable),
         tests_loops_first: options.profile.driver == crate::Driver::Lavapipe,
     }
 }

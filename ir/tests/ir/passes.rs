@@ -31,6 +31,7 @@ fn apply(pass: &str, module: &mut Module) {
         "devirtualize" => _ = opt::devirtualize::run(module, log),
         "find_targets" => find_targets(module),
         "inline" => _ = opt::inline::run(module, log),
+        "lend" => module.each_function(|globals, function| _ = opt::lend::run(globals, function)),
         "params" => _ = opt::params::run(module),
         "promote" => module.each_function(|globals, function| _ = opt::promote::run(globals, function)),
         "simplify" => module.each_function(|globals, function| _ = opt::simplify::run(globals, function)),

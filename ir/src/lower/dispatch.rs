@@ -33,6 +33,8 @@ pub fn calls(globals: &mut Globals, function: &mut Function, leaf_size: usize, w
         let targets: Vec<(u32, FuncId)> = set.keys.iter().copied().zip(set.functions.iter().copied()).collect();
         let types: Vec<Type> = inst.results.iter().map(|&result| b.type_of(result)).collect();
         let (label, arguments) = (b.locals.label(), inst.arguments().collect::<Vec<_>>());
+        // Lanes that differ reach a smaller share of a large tree, so its leaves can be smaller.
+        let leaf_size = if targets.len() > 128 { leaf_size - leaf_size / 6 } else { leaf_size };
         let body = tree(b, pointer, &targets, leaf_size, &mut |b, callee| {
             let call = Inst {
                 op: Op::Call { callee, flags: flags & CallFlags::COUNTED },

@@ -112,7 +112,7 @@ pub(super) fn check(typed: Typed<'_>) -> Result<()> {
             Rule::Any(class) => found.is_some_and(|found| found.class == class && count == Some(1)),
         };
         // LLVM compares addresses as integers.
-        let is_address = types.physical && class == Class::Bool && globals.storage_class(ty).is_some();
+        let is_address = types.physical && class == Class::Bool && typed.operands().all(|ty| types.is_address(ty));
         require!(fits || is_address, "operand {} cannot be {}", n + 1, globals.type_name(ty));
     }
     Ok(())

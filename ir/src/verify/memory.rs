@@ -34,6 +34,10 @@ pub(super) fn check(typed: Typed<'_>, op: spv::Op) -> Result<()> {
             require!(is_address(typed.operand(0)) && is_address(typed.result()), "it converts what is no address");
             Ok(())
         }
+        PtrEqual | PtrNotEqual | PtrDiff => {
+            require!(typed.operands().all(|ty| types.is_address(ty)), "it compares what is no address");
+            Ok(())
+        }
         ArrayLength => {
             let block = pointee(typed, 0)?.filter(|&ty| globals.kind(ty) == TypeKind::Struct);
             let member = block.and_then(|block| globals.part_type(block, typed.inst.literal(1)?));

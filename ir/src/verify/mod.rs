@@ -109,6 +109,12 @@ impl Types<'_> {
         matches!(self.globals.kind(ty), TypeKind::Int { .. })
     }
 
+    /// A pointer, or the integer that a function pointer has become.
+    fn is_address(self, ty: Type) -> bool {
+        let width = if self.physical { 64 } else { 32 };
+        self.globals.storage_class(ty).is_some() || self.is_int(ty) && self.globals.width(ty) == Some(width)
+    }
+
     /// A type that only the driver understands, such as a cooperative matrix.
     fn is_foreign(self, ty: Type) -> bool {
         self.globals.kind(self.globals.scalar_type(ty)) == TypeKind::Other

@@ -170,6 +170,7 @@ fn instructions() {
         %x: u32 = AccessChain %p, 0u => result is not a pointer
         %x: u32 = ArrayLength $block, 0 => runtime array
         %x: u64 = ConvertPtrToU %b => no address
+        %x: bool = PtrEqual %p, %f => no address
         %x: u32 = CopyObject %f => the operand is f32
         %x: $T = CopyLogical %s => a copied part
         %x: u32 = Select %u, %u, %u => not a vector

@@ -2,7 +2,9 @@
 //!
 //! Needs: flat code.
 //!
-//!     copy %to, %from, 8    =>    %a = load %from; %b = load %from + 4; store %to, %a; store %to + 4, %b
+//! ```text
+//! copy %to, %from, 8    =>    %a = load %from; %b = load %from + 4; store %to, %a; store %to + 4, %b
+//! ```
 
 use vkfp_ir::spv::Op::*;
 use vkfp_ir::{Builder, Function, Globals, Inst, Value};

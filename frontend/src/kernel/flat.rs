@@ -1,9 +1,11 @@
 //! Flat code, the form between `flatten` and `memory`: every value is a scalar, and a pointer is a 64-bit integer.
 //!
-//!     %a = OpConvertPtrToU %variable           the address of a variable
-//!     %b = OpPtrAccessChain %a %bytes          an address within the same object as %a
-//!     %x = OpLoad %b mask access               also OpStore and the atomics; see `Access`
-//!     OpCopyMemorySized %to %from %bytes access access
+//! ```text
+//! %a = OpConvertPtrToU %variable           the address of a variable
+//! %b = OpPtrAccessChain %a %bytes          an address within the same object as %a
+//! %x = OpLoad %b mask access               also OpStore and the atomics; see `Access`
+//! OpCopyMemorySized %to %from %bytes access access
+//! ```
 
 use std::string::String;
 

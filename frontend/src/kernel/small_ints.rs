@@ -2,7 +2,9 @@
 //!
 //! Needs: flat code. Keeps: each such value zero-extended.
 //!
-//!     %c: u8 = add %a, %b    =>    %t: u32 = add %a, %b; %c = and %t, 255
+//! ```text
+//! %c: u8 = add %a, %b    =>    %t: u32 = add %a, %b; %c = and %t, 255
+//! ```
 
 use std::rc::Rc;
 

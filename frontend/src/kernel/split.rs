@@ -2,7 +2,9 @@
 //!
 //! Needs: flat code. Accesses may overlap in any way, as they do in unions and copies.
 //!
-//!     store %v + 4, %f; %x = load %v + 5 (1 byte)    =>    store %v4, %f; %x = bits(load %v4) >> 8 & 255
+//! ```text
+//! store %v + 4, %f; %x = load %v + 5 (1 byte)    =>    store %v4, %f; %x = bits(load %v4) >> 8 & 255
+//! ```
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

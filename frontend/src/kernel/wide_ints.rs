@@ -2,7 +2,9 @@
 //!
 //! Needs: scalar code with its memory lowered. A buffer address is then made from a vector of two words.
 //!
-//!     %c: u64 = add %a, %b    =>    %c0 = add %a0, %b0; %c1 = %a1 + %b1 + (%c0 < %a0)
+//! ```text
+//! %c: u64 = add %a, %b    =>    %c0 = add %a0, %b0; %c1 = %a1 + %b1 + (%c0 < %a0)
+//! ```
 
 use std::rc::Rc;
 

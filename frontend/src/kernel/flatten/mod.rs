@@ -2,7 +2,9 @@
 //!
 //! Needs: a Kernel module with 64-bit pointers. Keeps: calls and control flow.
 //!
-//!     %p = OpPtrAccessChain %q %i 1; %v = OpLoad %p    =>    %p = %q + %i * 32 + 16; %v0 = load %p; %v1 = load %p + 4
+//! ```text
+//! %p = OpPtrAccessChain %q %i 1; %v = OpLoad %p    =>    %p = %q + %i * 32 + 16; %v0 = load %p; %v1 = load %p + 4
+//! ```
 
 mod atomics;
 mod composites;

@@ -3,7 +3,9 @@
 //! Needs: flat code without copies, and what each address may point to. An access that can reach one kind of memory
 //! goes straight there. Only one that can reach several asks the address which.
 //!
-//!     %x = load %p    =>    if high(%p) == tag { %x = private_memory[low(%p) / 4] } else { %x = *(buffer *)%p }
+//! ```text
+//! %x = load %p    =>    if high(%p) == tag { %x = private_memory[low(%p) / 4] } else { %x = *(buffer *)%p }
+//! ```
 
 mod buffers;
 mod regions;

@@ -1,6 +1,8 @@
 //! Joins accesses to neighbouring words of a buffer, such as those that one vector was split into.
 //!
-//!     %x = load %p; %y = load %p + 4    =>    %v: u32x2 = load %p; %x = %v.0; %y = %v.1
+//! ```text
+//! %x = load %p; %y = load %p + 4    =>    %v: u32x2 = load %p; %x = %v.0; %y = %v.1
+//! ```
 
 use vkfp_ir::ops;
 use vkfp_ir::spv::Op::*;

@@ -53,8 +53,9 @@ pub struct Compiled {
 /// The module is left as selection saw it.
 pub fn compile(module: &mut Module, interface: &Interface, settings: &Settings) -> Result<Compiled> {
     let entry = entry_point(module)?.function;
+    let mut report = Report::default();
     let levels = match settings.stack {
-        Stack::Depth(depth) => legalize::recursion::run(module, depth),
+        Stack::Depth(depth) => legalize::recursion::run(module, depth, settings.max_stack_size, &mut report),
         Stack::Bytes(bytes) if bytes > settings.max_stack_size => {
             return Err(stack::too_large(bytes.into(), settings.max_stack_size));
         }
@@ -68,7 +69,7 @@ pub fn compile(module: &mut Module, interface: &Interface, settings: &Settings) 
     let trampolines = settings.stack == Stack::Bytes(0) && graph.cycles().flatten().any(recurs_by_tail_call);
     module.functions[entry].body.each_inst_mut(|inst| inst.op.set_flag(CallFlags::TAIL, false));
     let calls = settings.explain.then(|| report::call_sites(module, &reachable, trampolines));
-    let mut report = Report { calls: calls.unwrap_or_default(), ..Report::default() };
+    report.calls = calls.unwrap_or_default();
     legalize::run(module, trampolines);
 
     let (module, wave) = (&*module, interface.wave);
@@ -102,9 +103,11 @@ pub fn compile(module: &mut Module, interface: &Interface, settings: &Settings) 
             "variables and stack take more than {MAX_SCRATCH_BYTES} bytes per invocation"
         )));
     }
-    report.frames =
-        functions.iter().flat_map(|function| report::frames(module, function.id, &function.code, wave)).collect();
-    report.stack_size = if whole.uses_stack { stack as u32 } else { whole.fixed_frames_end - plan.statics.scratch_end };
+    report
+        .frames
+        .extend(functions.iter().flat_map(|function| report::frames(module, function.id, &function.code, wave)));
+    report.stack_size +=
+        if whole.uses_stack { stack as u32 } else { whole.fixed_frames_end - plan.statics.scratch_end };
     report.faults = report::distinct(pool.faults);
 
     let mut code = Code::default();

@@ -6,7 +6,7 @@ use vkfp_ir::report::Report;
 use vkfp_ir::{Error, Functions, Module, Result, Stack, lower, opt, text};
 
 use crate::prepare::{self, Loaded, Prepared, verify};
-use crate::{Dispatch, Input, Options, Output, Profile, Recursion};
+use crate::{Dispatch, Driver, Input, Options, Output, Profile, Recursion};
 
 pub fn compile(input: Input<'_>, options: &Options) -> Result<Output> {
     let (module, mut output, may_have_levels) = lower_module(input, options)?;
@@ -82,6 +82,8 @@ fn lower_calls(prepared: Prepared, options: &Options) -> Result<(Module, Report)
         most_levels,
         level_budget,
         forces_levels: profile.recursion == Some(Recursion::Levels),
+        has_slow_stack: profile.recursion.is_none() && profile.driver == Driver::Lavapipe,
+        stack_registers: profile.driver.stack_registers(),
         least_words: profile.driver.least_stack_words(),
         leaf_size,
         avoids_inner_loops: waits_for_helpers,

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use vkfp_backend_spirv::Traps;
+use vkfp_ir::lower::recursion::RegisterBudget;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Driver {
@@ -22,7 +23,12 @@ impl Driver {
         Traps {
             breaks_corrupt_values: matches!(self, Self::Portable | Self::Lavapipe22 | Self::SwiftShader),
             breaks_skip_nothing: self == Self::Lavapipe,
-            branch_cost: if matches!(self, Self::Gpu | Self::Portable) { 0 } else { 12 },
+            branch_cost: match self {
+                Self::Gpu | Self::Portable => 0,
+                Self::Lavapipe => 40,
+                // These run every branch.
+                Self::Lavapipe22 | Self::SwiftShader => 1000,
+            },
             merged_addresses_crash: matches!(self, Self::Portable | Self::SwiftShader),
             deep_nesting_ignored: matches!(self, Self::Portable | Self::Lavapipe | Self::Lavapipe22),
         }
@@ -56,6 +62,14 @@ impl Driver {
     /// ACO keeps an array of up to 256 bytes in registers, behind chains of selects that cost more than scratch.
     pub(crate) fn least_stack_words(self) -> u32 {
         if matches!(self, Self::Gpu | Self::Portable) { 65 } else { 1 }
+    }
+
+    /// A push or a pop moves every register of a column, which beats memory only for a short one.
+    pub(crate) fn stack_registers(self) -> RegisterBudget {
+        match self {
+            Self::Lavapipe | Self::Lavapipe22 => RegisterBudget { column: 16, total: 32 },
+            Self::Gpu | Self::Portable | Self::SwiftShader => RegisterBudget::CONTROL_ONLY,
+        }
     }
 
     /// The most cases in one switch of a dispatch tree.
@@ -106,6 +120,7 @@ impl Profile {
             (Some(Recursion::Levels), _) => (33, 1 << 16),
             (None, Driver::Lavapipe) => (25, 3000),
             (None, Driver::Gpu) => (13, 600),
+            (None, Driver::SwiftShader) => (7, 1000),
             (None, _) => (3, 600),
         }
     }

@@ -168,6 +168,13 @@ impl<'a> Builder<'a> {
         Region { nodes: std::mem::replace(&mut self.nodes, outer), end }
     }
 
+    /// Adds to a finished region. `build` gets its end, and gives the new one.
+    pub fn extend(&mut self, region: &mut Region, build: impl FnOnce(&mut Self, End) -> End) {
+        let added = self.region(|b| build(b, std::mem::take(&mut region.end)));
+        region.nodes.extend(added.nodes);
+        region.end = added.end;
+    }
+
     /// Ends the region so far, and starts an empty one.
     pub fn finish(&mut self, end: impl Into<End>) -> Region {
         Region { nodes: std::mem::take(&mut self.nodes), end: end.into() }

@@ -123,6 +123,11 @@ impl Inst {
         self.op == Op::Spv(op)
     }
 
+    /// Whether it is a direct call of `function`.
+    pub fn calls(&self, function: FuncId) -> bool {
+        matches!(self.op, Op::Call { callee, .. } if callee == function)
+    }
+
     pub fn is_lifetime_marker(&self) -> bool {
         self.is(spv::Op::LifetimeStart) || self.is(spv::Op::LifetimeStop)
     }

@@ -16,16 +16,24 @@ pub fn run(module: &mut Module, core: FuncId, callers: &[FuncId]) {
     let [ty] = function.results[..] else { return };
     let mut uses: FxHashMap<Value, u32> = FxHashMap::default();
     function.body.each_use(&mut |value| *uses.entry(value).or_default() += 1);
-    let mut found = None;
-    function.body.each_region(&mut |region| found = found.or_else(|| Some(Sum::of(globals, region, core, &uses)?.op)));
-    let Some((op, identity)) = found.and_then(|op| Some((op, identity(globals, op, ty)?))) else { return };
+    let (mut sums, mut results) = (Vec::new(), FxHashSet::default());
+    function.body.each_region(&mut |region| sums.extend(Sum::of(globals, region, core, &uses)));
+    function.body.each_inst(|inst| results.extend(inst.result().filter(|_| inst.calls(core))));
+    let Some((op, identity)) = sums.first().and_then(|sum| Some((sum.op, identity(globals, sum.op, ty)?))) else {
+        return;
+    };
+    // A call that is in no sum has to keep the total in its frame.
+    let summed = |sum: &Sum| 1 + sum.terms.iter().filter(|term| results.contains(term)).count();
+    if 2 * sums.iter().filter(|sum| sum.op == op).map(summed).sum::<usize>() < results.len() {
+        return;
+    }
 
     let total = function.locals.value(ty);
     function.params.push(total);
     for &caller in callers.iter().chain([&core]) {
         module.functions[caller]
             .body
-            .each_inst_mut(|inst| inst.operands.extend(calls(inst, core).then_some(identity.into())));
+            .each_inst_mut(|inst| inst.operands.extend(inst.calls(core).then_some(identity.into())));
     }
     let function = &mut module.functions[core];
     let mut b = Builder::new(&mut module.globals, &mut function.locals);
@@ -35,16 +43,12 @@ pub fn run(module: &mut Module, core: FuncId, callers: &[FuncId]) {
         } else if region.end.jump == Jump::Return {
             let returned = region.end.values[0];
             match region.nodes.last_mut() {
-                Some(Node::Inst(last)) if calls(last, core) && last.results[0] == returned => pass_total(last, total),
+                Some(Node::Inst(last)) if last.calls(core) && last.results[0] == returned => pass_total(last, total),
                 _ => region.end.values[0] = b.op(op, ty, &[total, returned]),
             }
             region.nodes.append(&mut b.nodes);
         }
     });
-}
-
-fn calls(inst: &Inst, core: FuncId) -> bool {
-    matches!(inst.op, Op::Call { callee, .. } if callee == core)
 }
 
 fn pass_total(call: &mut Inst, total: Value) {
@@ -87,7 +91,7 @@ impl Sum {
             .rposition(|node| node.inst().is_none_or(|inst| !ops::effects(globals, inst).is_empty()))?;
         let result = region.nodes[call]
             .inst()
-            .filter(|inst| calls(inst, core))?
+            .filter(|inst| inst.calls(core))?
             .result()
             .filter(|result| uses.get(result) == Some(&1))?;
         let definitions: FxHashMap<Value, &Inst> =
@@ -130,7 +134,7 @@ impl Sum {
         let mut terms = self.terms;
         for mut node in nodes {
             if let Node::Inst(call) = &mut node
-                && calls(call, core)
+                && call.calls(core)
                 && (call.results[0] == result
                     || uses.get(&call.results[0]) == Some(&1) && terms.contains(&call.results[0]))
             {

@@ -4,7 +4,8 @@ use super::segments::{self, Segment};
 use super::words;
 use crate::analysis::live_variables;
 use crate::ops::{self, Effects};
-use crate::{Builder, FuncId, Function, Globals, Inst, Location, Op, Result, Type, Value, report, spv};
+use crate::{Builder, CallFlags, FuncId, Function, Globals, Inst, Jump, Label, Location, Node, Result};
+use crate::{Type, Value, opt, report, spv};
 
 /// From the bottom: variables, values, and then the segment to go on at, if there is more than one.
 #[derive(Clone)]
@@ -14,6 +15,7 @@ pub struct Frame {
     pub location: Location,
     pub variables: Vec<Value>,
     pub variable_words: u32,
+    pub value_words: u32,
     /// At least 1, so that the stack pointer tells depths apart.
     pub words: u32,
 }
@@ -21,6 +23,8 @@ pub struct Frame {
 pub struct Cut {
     pub segments: Vec<Segment>,
     pub frames: Vec<Frame>,
+    /// A tail call is an exit to one of these labels, with its arguments.
+    pub tail_calls: Vec<(Label, Location)>,
     /// For each parameter: whether some call changes it. The first segment has those.
     pub varies: Vec<bool>,
 }
@@ -29,9 +33,10 @@ pub fn is_barrier(globals: &Globals, inst: &Inst) -> bool {
     inst.is(spv::Op::ControlBarrier) && ops::effects(globals, inst).contains(Effects::BARRIER)
 }
 
-/// Takes the function's body. Workgroup barriers are cuts too, without a frame.
+/// Takes the function's body. Calls that are flagged as tail calls have no frame. Workgroup barriers are cuts too,
+/// without one.
 pub fn cut(globals: &mut Globals, function: &mut Function, id: FuncId, keeps_lanes_apart: bool) -> Result<Cut> {
-    let is_call = |inst: &Inst| matches!(inst.op, Op::Call { callee, .. } if callee == id);
+    let is_call = |inst: &Inst| inst.calls(id);
     let mut varies = vec![false; function.params.len()];
     let mut scopes = Vec::new();
     function.body.each_inst(|inst| {
@@ -42,16 +47,26 @@ pub fn cut(globals: &mut Globals, function: &mut Function, id: FuncId, keeps_lan
             *varies |= argument != *param && !globals.is_undef(argument);
         }
     });
-    let is_cut = |inst: &Inst| {
-        is_call(inst) || inst.is(spv::Op::ControlBarrier) && inst.value(0).is_some_and(|scope| scopes.contains(&scope))
-    };
-    let live = live_variables(function, &is_cut);
     function.body.each_inst_mut(|inst| {
         if is_call(inst) {
             inst.operands =
                 inst.operands.iter().zip(&varies).filter(|(_, varies)| **varies).map(|(&operand, _)| operand).collect();
         }
     });
+    let is_tail = |inst: &Inst| is_call(inst) && inst.op.has_flag(CallFlags::TAIL);
+    let mut tail_calls = Vec::new();
+    function.body.each_region_mut(&mut |region| {
+        if let Some(Node::Inst(call)) = region.nodes.pop_if(|node| node.inst().is_some_and(is_tail)) {
+            let label = function.locals.label();
+            tail_calls.push((label, call.location));
+            region.end = Jump::Exit(label).with(call.values());
+        }
+    });
+    opt::tail_calls::forget(function);
+    let is_cut = |inst: &Inst| {
+        is_call(inst) || inst.is(spv::Op::ControlBarrier) && inst.value(0).is_some_and(|scope| scopes.contains(&scope))
+    };
+    let live = live_variables(function, &is_cut);
     let mut b = Builder::new(globals, &mut function.locals);
     let mut params = Vec::new();
     for (param, _) in function.params.iter_mut().zip(&varies).filter(|(_, varies)| **varies) {
@@ -78,10 +93,19 @@ pub fn cut(globals: &mut Globals, function: &mut Function, id: FuncId, keeps_lan
             size(&mut variables.iter().filter_map(|&variable| b.globals.pointee(b.type_of(variable))))?;
         let value_words = size(&mut segments[segment].results_and_kept().1.iter().map(|&value| b.type_of(value)))?;
         let words = variable_words.saturating_add(value_words).saturating_add(address_words).max(1);
-        Ok(Frame { segment, location: call.location, variables, variable_words, words })
+        Ok(Frame { segment, location: call.location, variables, variable_words, value_words, words })
     };
     let frames = calls().map(frame).collect::<Result<_>>()?;
-    Ok(Cut { segments, frames, varies })
+    Ok(Cut { segments, frames, tail_calls, varies })
+}
+
+/// Cuts a copy of the function, and gives that too.
+pub fn preview(globals: &mut Globals, function: &Function, id: FuncId, may_loop: bool) -> Result<(Cut, Function)> {
+    let mut copy = function.clone();
+    if may_loop {
+        opt::tail_calls::run(globals, &mut copy);
+    }
+    Ok((cut(globals, &mut copy, id, false)?, copy))
 }
 
 impl Cut {

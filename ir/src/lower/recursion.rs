@@ -7,10 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handles::Lent;
 use super::scheme::{Cycle, Lowered, Lowering};
-use super::stack_loop::StackMemory;
+pub use super::stack::RegisterBudget;
+use super::stack::StackMemory;
 use crate::analysis::{CallGraph, Summaries};
 use crate::report::{Log, Report};
-use crate::{CallFlags, Error, FuncId, Global, Meta, Module, Operand, Result, Stack, Type, opt, spv};
+use crate::{CallFlags, Error, FuncId, Module, Result, Stack, opt};
 
 pub struct Settings {
     pub stack: Stack,
@@ -20,6 +21,9 @@ pub struct Settings {
     pub level_budget: u64,
     /// It gets them even where a stack would be faster.
     pub forces_levels: bool,
+    /// Whether a word on the stack costs as much as dozens of instructions.
+    pub has_slow_stack: bool,
+    pub stack_registers: RegisterBudget,
     /// The shortest array to hold a stack.
     pub least_words: u32,
     /// The most cases in one switch.
@@ -37,8 +41,11 @@ pub fn run(module: &mut Module, settings: &Settings, lent: &[Lent], report: &mut
     };
     let depth = if let Stack::Depth(depth) = settings.stack { Some(depth) } else { None };
     let is_nested = graph.deepest(|id| u32::from(graph.is_on_cycle(id))) > 1;
-    let mut lowering =
-        Lowering { settings, memory: memory(module, is_nested), summaries: Summaries::new(module, &graph) };
+    let mut lowering = Lowering {
+        settings,
+        memory: StackMemory::new(&mut module.globals, is_nested),
+        summaries: Summaries::new(module, &graph),
+    };
     let mut callers = outside_callers(module, &graph);
     let lent: FxHashMap<FuncId, &Lent> = lent.iter().map(|lent| (lent.function, lent)).collect();
     // By the first member of each cycle: the words that it pushes, and those that the queries report.
@@ -99,7 +106,7 @@ pub fn run(module: &mut Module, settings: &Settings, lent: &[Lent], report: &mut
     report.stack_size = report.stack_size.max(bytes);
     opt::dead_code::functions(module, |_| false);
     if !pushed.is_empty() {
-        finish_memory(module, lowering.memory, words, settings.least_words);
+        lowering.memory.finish(module, words, settings.least_words);
     }
     Ok(())
 }
@@ -143,29 +150,4 @@ pub fn most_calls(module: &Module, graph: &CallGraph, members: &[FuncId], depth:
     }
     let longest = chains.into_iter().max().unwrap_or(0);
     depth.saturating_add(1).saturating_mul(longest).saturating_add(depth)
-}
-
-/// The limit is a specialization constant until its value is known, so that nothing folds it.
-fn memory(module: &mut Module, is_shared: bool) -> StackMemory {
-    let globals = &mut module.globals;
-    let (ty, zero) = (globals.array_type(Type::U32, 1), globals.u32(0));
-    StackMemory {
-        array: globals.variable(spv::StorageClass::Private, ty, None, Meta::named("vkfp_stack")),
-        limit: globals.add_value(spv::Op::SpecConstant, Type::U32, [Operand::Literal(0)]),
-        shared_top: is_shared
-            .then(|| globals.variable(spv::StorageClass::Private, Type::U32, Some(zero), Meta::named("vkfp_top"))),
-    }
-}
-
-/// Gives the stack its length. The array is made anew, since a global comes after its type.
-fn finish_memory(module: &mut Module, memory: StackMemory, words: u32, least_words: u32) {
-    let globals = &mut module.globals;
-    if let Some(limit) = memory.limit.global() {
-        globals.replace(limit, Global::new(spv::Op::Constant, Some(Type::U32), [Operand::Literal(words)]));
-    }
-    let ty = globals.array_type(Type::U32, words.max(least_words));
-    let array = globals.variable(spv::StorageClass::Private, ty, None, Meta::named("vkfp_stack"));
-    module.each_function(|_, function| {
-        function.body.each_use_mut(&mut |value| *value = if *value == memory.array { array } else { *value })
-    });
 }

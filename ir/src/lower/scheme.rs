@@ -1,17 +1,14 @@
-//! Chooses how one call cycle runs, and lowers it: to a loop, to a body for each level, or to a loop with a stack.
+//! Lowers one call cycle: to a loop, to a body for each level, or to a loop with a stack.
 
+use super::choice::{Scheme, Shape, survey};
+use super::lockstep::Lockstep;
 use super::recursion::Settings;
-use super::stack_loop::{self, Lockstep, StackMemory};
-use super::{accumulate, dispatch, frames, levels, merge_cycle, share_calls, tail_loop};
-use crate::analysis::{Summaries, counts_down};
+use super::stack::{Plan, RegisterBudget, StackMemory};
+use super::{accumulate, base_cases, dispatch, frames, levels, merge_cycle, share_calls, stack_loop, tail_loop};
+use crate::analysis::Summaries;
 use crate::ops::Effects;
 use crate::report::{self, Log};
-use crate::{CallFlags, Error, FuncId, Inst, Module, Op, Result, Stack, limits, opt, spv};
-
-/// With a body for each level, a lane waits for the others at every level. That costs more than a stack once a
-/// search by loaded data, with so many nodes in its body, goes so deep.
-const SEARCH_SIZE: u64 = 40;
-const SEARCH_DEPTH: u32 = 8;
+use crate::{CallFlags, Error, FuncId, Function, Inst, Module, Op, Result, Stack, limits, opt, spv};
 
 pub struct Cycle<'a> {
     pub members: &'a [FuncId],
@@ -41,85 +38,90 @@ impl Lowering<'_> {
         let (settings, most) = (self.settings, cycle.most_calls);
         let effects = self.summaries.effects(cycle.members[0]);
         let core = merge_cycle::run(module, cycle.members, &cycle.callers, settings.leaf_size);
-        let tidy = |module: &mut Module| opt::clean(&mut module.globals, &mut module.functions[core]);
-        tidy(module);
+        // Dispatch has made direct calls, which would stand in the way of selects.
+        let is_tiny = |callee| callee != core && self.summaries.size(callee) <= opt::inline::SMALL;
+        opt::inline::into(module, core, &mut Log::default(), &mut { is_tiny });
+        opt::clean(&mut module.globals, &mut module.functions[core]);
         opt::tail_calls::return_at_once(&mut module.functions[core]);
         self.summaries.adopt(module, core, effects);
 
         let is_convergent = effects.intersects(Effects::CONVERGENT);
         let may_loop = !is_convergent || settings.stack == Stack::Bytes(0);
-        let frames = plain_frames(module, core, may_loop);
+        // Levels need no frames, so what cannot be kept in one is no reason to refuse yet.
+        let frames = frames::preview(&mut module.globals, &module.functions[core], core, may_loop)
+            .map_or(Vec::new(), |(cut, copy)| cut.describe(&module.globals, &copy));
         if most.is_some() && !is_convergent {
             accumulate::run(module, core, &[cycle.members, &cycle.callers].concat());
         }
-        let (tails, others, must_count) = survey(module, core);
+        let (size, calls) = (self.summaries.size(core), survey(module, core));
         let keeps_sites = is_convergent || settings.avoids_inner_loops;
-        let levels = self.levels(module, core, most, tails + others, keeps_sites);
-        // Counting a loop's turns at every level costs more than making the last call like the others.
-        let loops = may_loop && (others == 0 || !must_count || levels.is_none() || keeps_sites);
-        if loops {
-            tail_loop::run(&mut module.globals, &mut module.functions[core], core, most.filter(|_| must_count));
-            tidy(module);
-        }
-
-        let sites = if loops { others } else { tails + others };
-        let op = Op::Call { callee: core, flags: CallFlags::empty() };
-        let (scheme, pushed) = if sites == 0 {
-            ("a loop".to_owned(), None)
-        } else if let Some(calls) =
-            self.levels(module, core, most, sites, keeps_sites).filter(|_| levels.is_some() || keeps_sites)
-            && (sites == 1
-                || keeps_sites
-                || calls == 0
-                || share_calls::share(&mut module.globals, &mut module.functions[core], op, &self.summaries))
-        {
-            tidy(module);
-            levels::run(module, core, calls).into_iter().for_each(|level| self.summaries.adopt(module, level, effects));
-            (format!("one body for each of {} levels", calls + 1), None)
-        } else {
-            let (frame, scheme) = self.stack_loop(module, &self.summaries, core, effects)?;
-            (scheme.to_owned(), Some(frame))
-        };
+        let shape = Shape { core, size, calls, most_calls: most, may_loop, keeps_sites };
+        let (scheme, pushed) = self.apply(module, shape, effects)?;
         [core].iter().chain(cycle.members).for_each(|&id| self.summaries.adopt(module, id, effects));
         Ok(Lowered { scheme, frames, pushed })
     }
 
-    /// The calls that a row of levels must allow, if such a row is the better scheme.
-    fn levels(&self, module: &Module, core: FuncId, most: Option<u32>, sites: u64, keeps_sites: bool) -> Option<u32> {
-        let (settings, size, function) = (self.settings, self.summaries.size(core), &module.functions[core]);
-        if settings.stack == Stack::Bytes(0) {
-            return Some(0);
-        }
-        let reads_buffer = |inst: &Inst| {
-            use spv::StorageClass::{PhysicalStorageBuffer, StorageBuffer, Uniform};
-            let class = inst
-                .value(0)
-                .and_then(|from| module.globals.storage_class(function.locals.type_of(&module.globals, from)));
-            inst.is(spv::Op::Load) && matches!(class, Some(StorageBuffer | PhysicalStorageBuffer | Uniform))
+    /// Returns a few words for what was done, and the words in the largest frame that is pushed.
+    fn apply(&mut self, module: &mut Module, shape: Shape, effects: Effects) -> Result<(String, Option<u32>)> {
+        let (core, scheme) = (shape.core, shape.scheme(module, self.settings));
+        let level = if let Scheme::Stack = scheme { None } else { self.level(module, shape, &scheme) };
+        let Some(level) = level else {
+            let (frame, scheme) = self.stack_loop(module, shape, effects, self.settings.stack_registers)?;
+            return Ok((scheme.to_owned(), Some(frame)));
         };
-        let is_search =
-            !settings.forces_levels && sites > 1 && size > SEARCH_SIZE && function.body.any_inst(reads_buffer);
-        // Calls that cannot share one site give the driver a copy of the next level each.
-        let branching = if keeps_sites { sites } else { 1 };
-        let copies =
-            |calls: u32| (0..=calls).fold(0u64, |sum, level| sum.saturating_add(branching.saturating_pow(level)));
-        most.filter(|&calls| calls < settings.most_levels && (calls <= SEARCH_DEPTH || !is_search))
-            .filter(|&calls| copies(calls).saturating_mul(size) <= settings.level_budget)
+        let mut original = std::mem::replace(&mut module.functions[core], level);
+        let (calls, deepest, pushed) = match scheme {
+            Scheme::Levels(calls) => (calls, None, None),
+            Scheme::LevelsOverStack(calls) => {
+                let deepest = module.functions.add(Function::default());
+                original.body.each_inst_mut(|inst| match &mut inst.op {
+                    Op::Call { callee, .. } if *callee == core => *callee = deepest,
+                    _ => {}
+                });
+                module.functions[deepest] = original;
+                let most_calls = shape.most_calls.map(|most| most - calls - 1);
+                // Its registers would be live in the loops of all levels, which is slow to compile.
+                let shape = Shape { core: deepest, most_calls, ..shape };
+                let (frame, _) = self.stack_loop(module, shape, effects, RegisterBudget::default())?;
+                (calls, Some(deepest), Some(frame))
+            }
+            Scheme::Loop | Scheme::Stack => return Ok(("a loop".to_owned(), None)),
+        };
+        let added = levels::run(module, core, calls, deepest);
+        deepest.into_iter().chain(added).for_each(|id| self.summaries.adopt(module, id, effects));
+        let below = if deepest.is_some() { ", and below them one loop with a stack" } else { "" };
+        Ok((format!("one body for each of {} levels{below}", calls + 1), pushed))
+    }
+
+    /// The function with its tail calls as a loop and its other calls at one site, as far as its shape asks for those.
+    fn level(&self, module: &mut Module, shape: Shape, scheme: &Scheme) -> Option<Function> {
+        let (globals, mut level) = (&mut module.globals, module.functions[shape.core].clone());
+        if shape.loops_in_levels() {
+            tail_loop::run(globals, &mut level, shape.core, shape.most_calls.filter(|_| shape.calls.must_count));
+            opt::clean(globals, &mut level);
+        }
+        if shape.sites() > 1 && !shape.keeps_sites && !matches!(scheme, Scheme::Levels(0)) {
+            let op = Op::Call { callee: shape.core, flags: CallFlags::empty() };
+            share_calls::share(globals, &mut level, op, &self.summaries).then_some(())?;
+            opt::clean(globals, &mut level);
+        }
+        Some(level)
     }
 
     /// Returns the words in the largest frame, and the scheme.
     fn stack_loop(
         &self,
         module: &mut Module,
-        summaries: &Summaries,
-        core: FuncId,
+        shape: Shape,
         effects: Effects,
+        registers: RegisterBudget,
     ) -> Result<(u32, &'static str)> {
+        let (core, most_calls) = (shape.core, shape.most_calls);
         let name = module.functions[core].name.clone();
         let mut lockstep =
             Lockstep { quad: effects.contains(Effects::DERIVATIVE), subgroup: effects.contains(Effects::SUBGROUP) };
         if effects.contains(Effects::BARRIER) {
-            self.expose_barriers(module, summaries, core).map_err(|error| error.at(&name))?;
+            self.expose_barriers(module, core).map_err(|error| error.at(&name))?;
             // What else the whole workgroup runs together, such as setting a mesh's size, is not parked at.
             let is_other = |inst: &Inst| inst.is(spv::Op::SetMeshOutputsEXT);
             lockstep.subgroup |= module.functions[core].body.any_inst(is_other);
@@ -142,20 +144,33 @@ impl Lowering<'_> {
             }
         }
         let function = &mut module.functions[core];
+        // A stack that is declared in bytes has the frames of the function as written.
+        if most_calls.is_some() && !effects.intersects(Effects::CONVERGENT) {
+            base_cases::run(&mut module.globals, function, core, &function.clone());
+            opt::clean(&mut module.globals, function);
+        }
+        if shape.may_loop {
+            opt::tail_calls::run(&module.globals, function);
+        }
         let cut = frames::cut(&mut module.globals, function, core, lockstep.any())?;
         let frame = cut.largest_frame();
         let most_words = self.settings.max_stack_size.max(1 << 16) / 4;
-        if frame > most_words || cut.segments.len() as u64 * u64::from(most_words + 2) > u32::MAX.into() {
+        // A control word, and the key of a lane in lockstep, hold a segment's number beside a depth.
+        if cut.segments.len() >= 1 << 16 {
+            return Err(Error::limit("the recursion has more than 65,535 calls and branches round them").at(&name));
+        } else if frame > most_words {
             return Err(Error::limit(format!("a frame of {} bytes is larger than maxStackSize", 4 * u64::from(frame)))
                 .at(&name));
         }
-        stack_loop::run(&mut module.globals, function, cut, self.memory, lockstep);
+        let plan = Plan { memory: self.memory, registers, most_calls, counts_tail_calls: shape.calls.must_count };
+        let frame = stack_loop::run(&mut module.globals, function, cut, plan, lockstep);
         opt::clean(&mut module.globals, function);
         Ok((frame, if lockstep.any() { "one loop with a stack, deepest lanes first" } else { "one loop with a stack" }))
     }
 
     /// Inlines every callee that holds a barrier, so that the loop can stop at each.
-    fn expose_barriers(&self, module: &mut Module, summaries: &Summaries, core: FuncId) -> Result<()> {
+    fn expose_barriers(&self, module: &mut Module, core: FuncId) -> Result<()> {
+        let summaries = &self.summaries;
         let has_barrier = |callee: FuncId| callee != core && summaries.effects(callee).contains(Effects::BARRIER);
         if summaries.size(core) > limits::LOWERED_VALUES as u64 {
             return Err(Error::limit("the functions with barriers that it calls are too large to inline"));
@@ -183,29 +198,4 @@ impl Lowering<'_> {
             opt::clean(&mut module.globals, &mut module.functions[core]);
         }
     }
-}
-
-/// A function's tail calls to itself, its other calls to itself, and whether a loop for the former might not end.
-pub fn survey(module: &mut Module, core: FuncId) -> (u64, u64, bool) {
-    let (globals, function) = (&module.globals, &mut module.functions[core]);
-    opt::tail_calls::run(globals, function);
-    let is_site = |inst: &Inst| matches!(inst.op, Op::Call { callee, .. } if callee == core);
-    let is_tail = |inst: &Inst| is_site(inst) && inst.op.has_flag(CallFlags::TAIL);
-    let (mut tails, mut others) = (0, 0);
-    function.body.each_inst(|inst| *if is_tail(inst) { &mut tails } else { &mut others } += u64::from(is_site(inst)));
-    // A countdown from a huge number is cut short only by the overflow of another call.
-    let must_count = others == 0 || !counts_down(globals, function, &is_tail);
-    opt::tail_calls::forget(function);
-    (tails, others, must_count)
-}
-
-fn plain_frames(module: &mut Module, core: FuncId, may_loop: bool) -> Vec<report::Frame> {
-    let mut plain = module.functions[core].clone();
-    if may_loop {
-        tail_loop::run(&mut module.globals, &mut plain, core, None);
-        opt::clean(&mut module.globals, &mut plain);
-    }
-    // Levels need no frames, so what cannot be kept in one is no reason to refuse yet.
-    frames::cut(&mut module.globals, &mut plain, core, false)
-        .map_or(Vec::new(), |cut| cut.describe(&module.globals, &plain))
 }

@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 
 use super::registers::Homes;
 use super::segments::{self, Segment};
+use super::sink;
 use super::steps::Steps;
 use crate::analysis::{CallGraph, Summaries};
 use crate::ops::Effects;
@@ -121,7 +122,9 @@ fn build_loop(b: &mut Builder<'_>, span: Region, op: Op) {
     call.op = op;
     call.op.set_flag(CallFlags::COUNTED, sites.iter().all(|site| site.op.has_flag(CallFlags::COUNTED)));
     call.results = call.results.iter().map(|&result| b.like(result)).collect();
-    call.values_mut().for_each(|operand| *operand = b.locals.value(b.type_of(*operand)));
+    let types: Vec<Type> = call.values().map(|operand| b.type_of(operand)).collect();
+    let prelude = sink::run(b, &mut steps, &[], &types);
+    call.values_mut().zip(prelude.operands).for_each(|(operand, value)| *operand = value);
 
     // The shared call takes the place of the first segment, which runs before the loop.
     let (label, computed, resume) = (b.locals.label(), b.locals.label(), b.locals.value(Type::U32));
@@ -130,13 +133,11 @@ fn build_loop(b: &mut Builder<'_>, span: Region, op: Op) {
         let mut body = std::mem::take(&mut steps[index].body);
         segments::each_jump(&mut body, &labels, |region, target| {
             if steps[target].after.is_some() {
-                let (operands, live) = steps[target].operands_and_kept(&region.end.values);
-                let saves = b.region(|b| {
+                b.extend(region, |b, end| {
+                    let (operands, live) = steps[target].operands_and_kept(&end.values);
                     kept.store(b, live);
                     Jump::Exit(label).with(operands.iter().copied().chain([b.u32(target as u32)]))
                 });
-                region.nodes.extend(saves.nodes);
-                region.end = saves.end;
             }
         });
         steps[index].body = body;
@@ -152,12 +153,13 @@ fn build_loop(b: &mut Builder<'_>, span: Region, op: Op) {
         segment.body.nodes.splice(..0, loads.nodes);
         segment.params.clear();
     }
-    let params = call.values().chain([resume]).collect();
+    let params = prelude.params.into_iter().chain([resume]).collect();
     let mut entry =
         std::mem::replace(&mut steps[0], Segment { label, params, body: Region::default(), after: None }).body;
     let machine = Steps::new(b, computed, &mut entry, &mut steps, false);
     steps[0].body = b.region(|b| {
         let results = call.results.clone();
+        b.nodes = prelude.nodes;
         b.push(call);
         returned.store(b, &results);
         b.store(machine.counter, resume);

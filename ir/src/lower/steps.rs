@@ -5,10 +5,10 @@ use rustc_hash::FxHashMap;
 use super::dispatch;
 use super::registers::Homes;
 use super::segments::{self, Segment};
-use crate::{Builder, Construct, End, Head, Jump, Label, Operand, Region, Type, Value, spv};
+use crate::{Builder, Construct, End, Head, Jump, Label, Operand, Operands, Region, Type, Value, spv};
 
 /// The most guards that stand side by side. More are grouped under tests of ranges.
-const FAN_OUT: usize = 4;
+const FAN_OUT: usize = 16;
 
 pub struct Steps {
     /// A variable: the index of the segment that a lane runs next.
@@ -177,6 +177,9 @@ impl Steps {
 
 /// A loop that the driver is asked not to unroll, since it exists to keep one copy of its body.
 pub fn rolled_loop(label: Label, params: Vec<Value>, inits: Vec<Value>, body: Region) -> Construct {
-    let hints = smallvec::smallvec![Operand::Literal(spv::LoopControl::DONT_UNROLL.bits())];
-    Construct { hints, ..Construct::new(label, Vec::new(), Head::Loop { params, inits }, vec![body]) }
+    Construct { hints: keep_rolled(), ..Construct::new(label, Vec::new(), Head::Loop { params, inits }, vec![body]) }
+}
+
+pub fn keep_rolled() -> Operands {
+    smallvec::smallvec![Operand::Literal(spv::LoopControl::DONT_UNROLL.bits())]
 }

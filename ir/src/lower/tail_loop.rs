@@ -3,13 +3,12 @@
 use super::steps::rolled_loop;
 use crate::fault::FaultKind;
 use crate::opt::tail_calls;
-use crate::{Builder, CallFlags, FuncId, Function, Globals, Inst, Jump, Node, Op, Type, Value, spv};
+use crate::{Builder, CallFlags, FuncId, Function, Globals, Inst, Jump, Node, Type, Value, spv};
 
 /// `most` bounds the calls in a row, so that a runaway recursion still overflows.
 pub fn run(globals: &mut Globals, function: &mut Function, id: FuncId, most: Option<u32>) {
     tail_calls::run(globals, function);
-    let is_site =
-        |inst: &Inst| matches!(inst.op, Op::Call { callee, flags } if callee == id && flags.contains(CallFlags::TAIL));
+    let is_site = |inst: &Inst| inst.calls(id) && inst.op.has_flag(CallFlags::TAIL);
     if !function.body.any_inst(is_site) {
         return tail_calls::forget(function);
     }

@@ -68,7 +68,8 @@ impl Folder {
             | (LogicalOr, [_, Some(1)]) => second,
             (UConvert, _) => {
                 let widened = b.globals.width(b.type_of(first))? > b.globals.width(ty)?;
-                self.made_by(first, UConvert)?[0].value().filter(|_| widened)
+                let low_word = || self.made_by(self.made_by(first, Bitcast)?[0].value()?, CompositeConstruct);
+                self.made_by(first, UConvert).or_else(low_word)?[0].value().filter(|_| widened)
             }
             (VectorExtractDynamic | VectorInsertDynamic, _) => {
                 let count = b.globals.part_count(b.type_of(first))?;

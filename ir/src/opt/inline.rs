@@ -4,10 +4,12 @@
 
 use crate::analysis::{CallGraph, Summaries};
 use crate::report::Log;
-use crate::{Builder, CallFlags, Construct, FuncId, Function, Head, Inst, Jump, Module, Node, Op, Region, Renaming};
+use crate::{
+    Builder, CallFlags, Construct, FuncId, Function, Globals, Head, Inst, Jump, Module, Node, Op, Region, Renaming,
+};
 
 /// A callee of at most this many nodes costs no more than its call.
-const SMALL: u64 = 16;
+pub const SMALL: u64 = 16;
 /// Calls that lie deeper stay, which bounds the nesting that a long chain of calls makes.
 const DEEPEST: usize = 48;
 
@@ -83,6 +85,14 @@ fn region(
         }
     }
     progress
+}
+
+/// Puts the body of `by` in place of each call of a function to itself.
+pub fn self_calls(globals: &mut Globals, function: &mut Function, id: FuncId, by: &Function) {
+    Builder::rewrite(globals, function, |b, inst| {
+        let node = if inst.calls(id) { expand(b, by, &inst) } else { Node::Inst(inst) };
+        b.nodes.push(node);
+    });
 }
 
 /// The block that does what `call` does.

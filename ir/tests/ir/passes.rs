@@ -4,12 +4,29 @@ use std::fs;
 use std::path::Path;
 
 use vkfp_ir::interp::Dispatch;
-use vkfp_ir::report::Log;
+use vkfp_ir::lower::recursion::{RegisterBudget, Settings};
+use vkfp_ir::report::{Log, Report};
 use vkfp_ir::{FuncId, Module, Stack, lower, opt, text, verify};
 
 use crate::harness::{module, run};
 
 const SPECIALIZATION: [(u32, u64); 1] = [(0, 5)];
+
+/// The control word and one more column fit in registers.
+const STACK_LOOP: Settings = Settings {
+    stack: Stack::Depth(3),
+    max_stack_size: 1024,
+    most_levels: 0,
+    level_budget: 0,
+    forces_levels: false,
+    has_slow_stack: false,
+    stack_registers: RegisterBudget { column: 3, total: 4 },
+    least_words: 1,
+    leaf_size: 2,
+    avoids_inner_loops: false,
+    subgroup_operations: true,
+    quad_operations: true,
+};
 
 fn named(module: &Module, name: &str) -> FuncId {
     module.functions.iter().find(|(_, function)| function.name == name).expect(name).0
@@ -39,14 +56,24 @@ fn apply(pass: &str, module: &mut Module) {
         "tables" => _ = opt::tables::run(module),
         "tail_calls" => module.each_function(|globals, function| opt::tail_calls::run(globals, function)),
         "accumulate" => lower::accumulate::run(module, named(module, "f"), &[named(module, "test")]),
+        "base_cases" => {
+            let f = named(module, "f");
+            let once = module.functions[f].clone();
+            lower::base_cases::run(&mut module.globals, &mut module.functions[f], f, &once);
+        }
         "check_pointers" => lower::check_pointers::run(module),
         "count_calls" => _ = lower::count_calls::run(module),
         "dispatch" => lower::dispatch::run(module, 2, log),
-        "levels" => _ = lower::levels::run(module, named(module, "f"), 2),
+        "levels" => _ = lower::levels::run(module, named(module, "f"), 2, None),
         "merge_cycle" => {
             _ = lower::merge_cycle::run(module, &[named(module, "f"), named(module, "g")], &[named(module, "test")], 8);
         }
+        "search_loop" => _ = lower::search_loop::run(module, named(module, "f"), 8, 1024),
         "share_calls" => lower::share_calls::run(module, 0, log),
+        "stack_loop" => {
+            lower::count_calls::run(module);
+            lower::recursion::run(module, &STACK_LOOP, &[], &mut Report::default(), log).unwrap();
+        }
         "tail_loop" => {
             let f = named(module, "f");
             lower::tail_loop::run(&mut module.globals, &mut module.functions[f], f, Some(8));

@@ -1,7 +1,8 @@
 //! Where a function takes its arguments and leaves its results, and what else its callers must know.
 //!
-//! A word that is the same in all lanes travels in an SGPR, and others in VGPRs. What does not fit goes through the
-//! first bytes of scratch, which nothing else uses between a caller's stores and the callee's loads.
+//! A word that is the same in all lanes travels in an SGPR, and others in VGPRs. The first word that does not fit, and
+//! all after it, go through the first bytes of scratch, which nothing else uses between a caller's stores and the
+//! callee's loads.
 
 use vkfp_ir::analysis::Divergence;
 use vkfp_ir::{FuncId, Module, Result, Type};
@@ -44,7 +45,7 @@ impl Convention {
                 for leaf in Types(&module.globals).leaves(ty)? {
                     for _ in 0..leaf.words() {
                         let open = |bank: Bank| allocatable.port(bank, taken[bank as usize]);
-                        let reg = open(bank_for(leaf, divergent)).or(open(Bank::Vector));
+                        let reg = open(bank_for(leaf, divergent)).or(open(Bank::Vector)).filter(|_| bytes == 0);
                         reg.inspect(|reg| taken[reg.bank() as usize] += 1);
                         ports.push(reg.map_or(Port::Scratch(bytes), Port::Reg));
                         bytes += if reg.is_none() { 4 } else { 0 };

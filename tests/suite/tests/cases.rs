@@ -51,6 +51,10 @@ fn recursion() {
     check(&[
         case("buffer_type.comp", depth(4), models::buffer_type),
         case("fib.comp", depth(12), |i| models::fib(i % 13)),
+        case("fib.comp", depth(500), |i| models::fib(i % 13)),
+        case("deep_fork.comp", depth(40), models::deep_fork),
+        case("many_words.comp", depth(3), models::many_words),
+        case("search.comp", depth(9), models::search),
         case("inout.comp", depth(7), models::inout),
         case("mutual.comp", depth(10), |i| models::mutual(i % 6)),
         case("spec_sized.comp", depth(4), |i| models::spec_sized(i % 5, i)),

@@ -119,3 +119,24 @@ pub fn ballot(i: u32, subgroup_size: u32) -> u32 {
     let lanes: Vec<_> = (0..subgroup_size).map(lane).collect();
     mix(walk(&lanes, i - first), mask(&lanes))
 }
+
+pub fn deep_fork(i: u32) -> u32 {
+    fn walk(n: u32, hash: u32) -> u32 {
+        if n == 0 { hash } else { mix(walk(n / 8, mix(walk(n - 1, hash), n)), 1) }
+    }
+    walk(i % 30, i)
+}
+
+pub fn many_words(i: u32) -> u32 {
+    (0..i % 4).fold(i + 159 + 64, |sum, turn| sum + i + 64 + i % 4 - turn)
+}
+
+pub fn search(i: u32) -> u32 {
+    fn visit(node: u32, key: u32) -> u32 {
+        match 64 + node {
+            word if node >= 96 || (word ^ key).is_multiple_of(5) => word,
+            _ => visit(2 * node, key) + visit(2 * node + 1, key),
+        }
+    }
+    visit(1, i)
+}

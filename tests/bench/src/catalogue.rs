@@ -9,7 +9,7 @@ use crate::{Shader, dispatch, inputs};
 pub enum Set {
     /// The compiler was tuned on these.
     Tuning,
-    /// Written apart from the tuning, to show how far it carries.
+    /// Written after the tuning, to show how far it carries.
     HeldOut,
     /// Generated tables of small functions.
     Dispatch,
@@ -59,17 +59,27 @@ pub fn programs() -> Vec<Program> {
         tuning(source!("queens.slang"), 4, 2),
         Program { twin: source!("quicksort.comp").by_hand(), depth: Some(32), ..tuning(source!("quicksort.cl"), 8, 4) },
         Program { input: inputs::bytecode, recursive: false, ..tuning(source!("bytecode.comp"), 16, 512) },
-        Program { tolerance: 2, ..held_out(source!("bezier.comp"), 16, 2) },
-        Program { input: inputs::layers, recursive: false, tolerance: 2, ..held_out(source!("layers.frag"), 64, 8) },
-        Program { input: inputs::kd_tree, tolerance: 2, ..held_out(source!("kdtree.slang"), 16, 8) },
+        Program { tolerance: 2, ..tuning(source!("bezier.comp"), 16, 2) },
+        Program { input: inputs::layers, recursive: false, tolerance: 2, ..tuning(source!("layers.frag"), 64, 8) },
+        Program { input: inputs::kd_tree, tolerance: 2, ..tuning(source!("kdtree.slang"), 16, 8) },
         Program {
             twin: source!("formula.comp").by_hand(),
             input: inputs::formulas,
             depth: Some(16),
-            ..held_out(source!("formula.cl"), 16, 8)
+            ..tuning(source!("formula.cl"), 16, 8)
         },
-        held_out(source!("negamax.comp"), 4, 2),
-        Program { input: inputs::quadtree, tolerance: 2, ..held_out(source!("gravity.comp"), 64, 1) },
+        tuning(source!("negamax.comp"), 4, 2),
+        Program { input: inputs::quadtree, tolerance: 2, ..tuning(source!("gravity.comp"), 64, 1) },
+        Program { tolerance: 2, ..held_out(source!("simpson.comp"), 16, 4) },
+        Program { tolerance: 2, ..held_out(source!("branches.frag"), 64, 1) },
+        Program { input: inputs::mirrors, tolerance: 20, ..held_out(source!("mirrors.frag"), 64, 8) },
+        Program { input: inputs::items, ..held_out(source!("knapsack.slang"), 8, 1) },
+        Program {
+            twin: source!("mergesort.comp").by_hand(),
+            depth: Some(5),
+            ..held_out(source!("mergesort.cl"), 16, 4)
+        },
+        Program { input: inputs::quadtree, ..held_out(source!("neighbours.comp"), 64, 1) },
     ];
     programs.extend([(8, 1), (64, 1), (512, 1), (8, 8), (64, 8)].map(|(targets, sites)| Program {
         recursive: false,

@@ -123,3 +123,22 @@ pub fn quadtree() -> Entries {
     add(&mut cells, &[(); 4096].map(|()| point(&mut random)), [0.0; 2], 1.0);
     cells
 }
+
+pub fn mirrors() -> Entries {
+    let mut random = random();
+    let sphere = |n: u8| {
+        let [x, y, z] = point(&mut random);
+        let centre = [f32::from(n % 3) + 0.3 * x - 1.15, f32::from(n / 3) + 0.3 * y - 1.15, 2.5 + z];
+        [entry(centre, 0.55f32.to_bits()), entry(point(&mut random).map(|part| 0.5 + 0.4 * part), 0)]
+    };
+    (0..8).flat_map(sphere).collect()
+}
+
+pub fn items() -> Entries {
+    let (mut random, mut items) = (random(), vec![[0; 4]; 15]);
+    for at in (0..14).rev() {
+        let worth = random.u32(10..100);
+        items[at] = [random.u32(10..100), worth, worth + items[at + 1][2], 0];
+    }
+    items
+}

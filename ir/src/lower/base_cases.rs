@@ -5,7 +5,7 @@
 //! ```
 
 use crate::ops::effects;
-use crate::{Builder, FuncId, Function, Globals, Head, Jump, Node, Region, opt};
+use crate::{Builder, CallFlags, FuncId, Function, Globals, Head, Jump, Node, Region, opt};
 
 /// The most nodes in a test for the base case.
 const GUARD_NODES: usize = 8;
@@ -15,6 +15,16 @@ pub fn run(globals: &mut Globals, function: &mut Function, id: FuncId, once: &Fu
     if let Some(guard) = guard(globals, once, id) {
         opt::inline::self_calls(globals, function, id, &guard);
     }
+}
+
+/// The same for a stack loop, which needs a frame: nothing changes if only tail calls would be left.
+pub(super) fn keeping_a_frame(globals: &mut Globals, function: &Function, id: FuncId) -> Function {
+    let mut guarded = function.clone();
+    run(globals, &mut guarded, id, function);
+    opt::clean(globals, &mut guarded);
+    opt::tail_calls::run(globals, &mut guarded);
+    let has_frame = guarded.body.any_inst(|inst| inst.calls(id) && !inst.op.has_flag(CallFlags::TAIL));
+    if has_frame { guarded } else { function.clone() }
 }
 
 /// A function that returns what `once` does before it has any effect, and otherwise calls it.

@@ -12,8 +12,8 @@ const SEARCH_DEPTH: u32 = 8;
 const SLIM_WORDS: u32 = 5;
 const SLIM_ABOVE: u64 = 40;
 
-/// Levels over a stack pay only for a small body that forks and reads no memory. So many of those take about four
-/// times as long to compile as the stack alone.
+/// Levels over a stack pay only for a small body that forks and reads no memory. So many levels take about four times
+/// as long to compile as the stack alone.
 const MIXED_SIZE: u64 = 40;
 const MIXED_CALLS: u32 = 15;
 

@@ -146,8 +146,7 @@ impl Lowering<'_> {
         let function = &mut module.functions[core];
         // A stack that is declared in bytes has the frames of the function as written.
         if most_calls.is_some() && !effects.intersects(Effects::CONVERGENT) {
-            base_cases::run(&mut module.globals, function, core, &function.clone());
-            opt::clean(&mut module.globals, function);
+            *function = base_cases::keeping_a_frame(&mut module.globals, function, core);
         }
         if shape.may_loop {
             opt::tail_calls::run(&module.globals, function);

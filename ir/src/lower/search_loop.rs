@@ -20,11 +20,10 @@ pub fn run(module: &mut Module, id: FuncId, depth: u32, most_bytes: u32) -> Opti
     if passes_handle || calls.others == 0 || !shape.is_search(module) {
         return None;
     }
-    let (globals, mut guarded) = (&mut module.globals, function.clone());
-    base_cases::run(globals, &mut guarded, id, function);
-    opt::clean(globals, &mut guarded);
+    let globals = &mut module.globals;
+    let guarded = base_cases::keeping_a_frame(globals, function, id);
     let (cut, mut function) = frames::preview(globals, &guarded, id, true).ok()?;
-    if cut.frames.is_empty() || (cut.largest_frame() as u64 + 1) * 4 * u64::from(depth) > most_bytes.into() {
+    if (u64::from(cut.largest_frame()) + 1).saturating_mul(4 * u64::from(depth)) > most_bytes.into() {
         return None;
     }
     let (described, memory) = (cut.describe(globals, &function), StackMemory::new(globals, false));

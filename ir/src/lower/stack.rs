@@ -82,7 +82,7 @@ pub struct Stack {
     pub base: Value,
     /// A variable: how many more calls may be made.
     room: Option<Value>,
-    /// The control word is a segment's distance from the first that follows a call, and above that the room.
+    /// A frame's address is its segment's distance from this one. The control word has the room above the address.
     first_segment: u32,
     address_bits: u32,
     room_bits: u32,

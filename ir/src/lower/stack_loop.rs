@@ -3,7 +3,7 @@
 //! Lanes that run freely pass through an iteration in this order, so that one can return and call again in it:
 //!
 //! ```text
-//! the function's start, up to a call  |  return and pop  |  what follows each call  |  push
+//! the function's start, up to a call  |  return and pop  |  what follows each call  |  the call: count and push
 //! ```
 
 use super::frames::{Cut, Frame};
@@ -16,7 +16,7 @@ use super::steps::Steps;
 use crate::fault::FaultKind;
 use crate::{Builder, End, Function, Globals, Inst, Jump, Label, Location, Region, Type, Value, spv};
 
-/// Returns the words of memory in the largest frame.
+/// Needs: at least one frame. Returns the words of memory in the largest.
 pub fn run(globals: &mut Globals, function: &mut Function, cut: Cut, mut plan: Plan, lockstep: Lockstep) -> u32 {
     let Cut { mut segments, mut frames, tail_calls, varies } = cut;
     let b = &mut Builder::new(globals, &mut function.locals);

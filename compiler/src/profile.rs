@@ -117,7 +117,8 @@ impl Profile {
     pub(crate) fn levels(self) -> (u32, u64) {
         match (self.recursion, self.driver) {
             (Some(Recursion::Stack), _) => (0, 0),
-            (Some(Recursion::Levels), _) => (33, 1 << 16),
+            // Ten times this takes a CPU driver minutes to compile.
+            (Some(Recursion::Levels), _) => (33, 6000),
             (None, Driver::Lavapipe) => (25, 3000),
             (None, Driver::Gpu) => (13, 600),
             (None, Driver::SwiftShader) => (7, 1000),

@@ -43,13 +43,26 @@ pub fn run(module: &mut Module, constants: &mut Constants) -> Result<()> {
     let imports = imported.map(|(id, function)| (id, function.name.clone())).collect();
     let mut flattener =
         Flattener { constants, imports, variables: FxHashMap::default(), structs: FxHashMap::default(), scratch: None };
-    for (_, function) in module.functions.iter_mut() {
+    let launched = only_launched(module);
+    for (id, function) in module.functions.iter_mut() {
         if function.imported {
             define_import(&mut module.globals, function);
         }
-        flattener.function(&mut module.globals, function).map_err(|error| error.at(&function.name))?;
+        flattener
+            .function(&mut module.globals, function, launched.contains(&id))
+            .map_err(|error| error.at(&function.name))?;
     }
     Ok(())
+}
+
+/// The kernels that no function calls. Their entry points give them copies of their structs.
+fn only_launched(module: &Module) -> FxHashSet<FuncId> {
+    let kernels = module.entry_points.iter().map(|entry| entry.function);
+    let mut kernels: FxHashSet<FuncId> = kernels.filter(|&id| module.functions[id].signature.is_none()).collect();
+    for (_, function) in module.functions.iter() {
+        function.body.each_inst(|inst| inst.named_functions().for_each(|callee| _ = kernels.remove(&callee)));
+    }
+    kernels
 }
 
 /// Direct calls of an import go to [`imports`], so this body runs only through a pointer.
@@ -164,12 +177,12 @@ impl<'a, 'e> Site<'a, 'e> {
 }
 
 impl Flattener<'_> {
-    fn function(&mut self, globals: &mut Globals, function: &mut Function) -> Result<()> {
+    fn function(&mut self, globals: &mut Globals, function: &mut Function, has_copies: bool) -> Result<()> {
         // Linkage means nothing any more, and clang marks every function `DontInline` at -O0.
         (function.meta, function.control) = (Meta::default(), 0);
         function.signature = function.signature.map(|signature| self.erase(globals, signature)).transpose()?;
         let copies: Vec<Option<Type>> =
-            function.params.iter().map(|&param| by_value(globals, function, param)).collect();
+            function.params.iter().map(|&param| by_value(globals, function, param).filter(|_| !has_copies)).collect();
         let views = self.largest_views(globals, function);
         let mut builder = Builder::new(globals, &mut function.locals);
         self.variables.clear();

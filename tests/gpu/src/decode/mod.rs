@@ -104,8 +104,9 @@ impl Decoder<'_> {
         let limit = match first {
             NULL => return Ok(0..0),
             V0.. => V0 + self.kernel.vgprs as Register,
-            ..VCC => self.kernel.sgprs as Register,
-            VCC..TTMP0 => TTMP0,
+            ..VCC if self.kernel.sgprs < VCC.into() => self.kernel.sgprs as Register,
+            // ACO lets a range run on from the last SGPR into VCC.
+            ..TTMP0 => TTMP0,
             _ => 128,
         };
         if end > limit {

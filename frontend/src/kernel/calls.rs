@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use vkfp_ir::analysis::CallGraph;
-use vkfp_ir::{FuncId, Module, Op, Stack, TargetSet};
+use vkfp_ir::{FuncId, Module, Op, Stack, TargetSet, spv};
 
 use super::points_to::PointsTo;
 use super::{Target, constructors};
@@ -32,6 +32,14 @@ impl Calls {
             module.functions.iter().filter_map(|(id, it)| Some((id, it.address?))).collect();
         for (id, function) in module.functions.iter_mut() {
             function.body.each_inst_mut(|inst| {
+                // The test of a pointer's high half, which a function's value always passes.
+                if inst.is(spv::Op::UGreaterThan)
+                    && let (Some(pointer), Some(most)) = (inst.value(0), inst.value(1))
+                    && module.globals.bits(most) == Some(u32::MAX.into())
+                    && points_to.is_function(id, pointer)
+                {
+                    inst.operands[0] = most.into();
+                }
                 if let (Some(pointer), Op::CallIndirect { targets, .. }) = (inst.value(0), &mut inst.op) {
                     let signature = module.globals[*targets].signature;
                     let functions = points_to.targets(id, pointer, signature);

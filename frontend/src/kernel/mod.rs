@@ -15,6 +15,7 @@ mod expr;
 mod flat;
 mod flatten;
 mod header;
+mod high_halves;
 mod layout;
 mod markers;
 mod memory;
@@ -83,6 +84,7 @@ pub fn lower(module: &mut Module, target: &Target) -> Result<Kernels> {
     let (mut constants, mut launch, inherited) = (Constants::default(), Launch::default(), module.globals.len());
     numbering::assign(module)?;
     opt::dead_code::functions(module, |function| function.signature.is_some());
+    module.each_function(high_halves::run);
     flatten::run(module, &mut constants)?;
     module.functions.iter_mut().try_for_each(|(_, function)| small_ints::run(&mut module.globals, function))?;
     for (index, kernel) in kernels.iter().enumerate() {

@@ -140,6 +140,12 @@ impl PointsTo {
         }
     }
 
+    /// Whether the value can only be a function's pointer value, or null.
+    pub fn is_function(&self, function: FuncId, value: Value) -> bool {
+        let places = self.of(function, value);
+        !places.is_empty() && places.iter().all(|place| matches!(place, (Object::Function(_), Offsets::ZERO)))
+    }
+
     /// Where an indirect call with this pointer can go.
     pub fn targets(&self, function: FuncId, pointer: Value, signature: Type) -> Vec<FuncId> {
         let places = self.of(function, pointer);

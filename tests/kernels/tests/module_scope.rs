@@ -23,7 +23,7 @@ fn a_host_fills_a_table_with_chosen_and_queried_values() {
             let square = gpu.module(&words).unwrap().function_pointer("square", &[]).unwrap().into();
             assert_eq!(run(&gpu, &words, 1, &[1234u64]).unwrap(), [square], "{build}");
             assert_eq!(run(&gpu, &words, 2, &[700, square]).unwrap(), [10, 25], "{build}");
-            for (pointer, cause) in [(0u64, "null"), (9, "signature")] {
+            for (pointer, cause) in [(0u64, "null"), (9, "signature"), (700 + (1 << 32), "signature")] {
                 let error = run(&open(Options::default()), &words, 1, &[pointer]).unwrap_err();
                 assert!(error.is_device_lost() && error.to_string().contains(cause), "{build}: {error}");
             }
